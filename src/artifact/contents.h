@@ -1,0 +1,71 @@
+// What an artifact holds.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "support/dtype.h"
+
+namespace kiln::artifact {
+
+/// A fixed size, or text. For an input the text names a symbol, and extents that share it must be equal in a call.
+/// For an output it only describes the size: "batch", "2*length".
+using Extent = std::variant<std::int64_t, std::string>;
+
+struct Port {
+  std::string name;
+  DType dtype;
+  std::vector<Extent> shape;
+  /// For an output: the input whose buffer it overwrites.
+  std::optional<std::int64_t> alias;
+};
+
+struct Signature {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+/// One line of `kiln inspect`: a kernel launch of the entry point.
+struct KernelSummary {
+  std::string strategy;
+  std::vector<std::string> sources;  // the model's nodes that it computes
+};
+
+/// Native code for one kind of machine.
+struct Code {
+  std::string target;                 // "x86-64-v3"
+  std::string architecture;           // "x86_64" or "aarch64"
+  std::vector<std::string> features;  // that the CPU must have, by LLVM's names: "avx2", "fma", "avx512f"
+  /// Position-independent code and its constants, with no relocations left. It runs from any page-aligned address.
+  std::vector<std::byte> image;
+  std::int64_t entry_offset = 0;  // of the abi::Entry in the image
+  /// The code takes every buffer from `allocate`, and the runtime is to put guard pages round each.
+  bool guard_pages = false;
+  std::vector<KernelSummary> kernels;
+};
+
+/// A weight that is computed only as it is written, so that one at a time is in memory.
+struct PendingWeight {
+  std::int64_t offset;  // from abi::Call::weights; weights come in ascending order
+  std::int64_t bytes;
+  std::function<void(std::span<std::byte>)> produce;  // fills `bytes` zeroed bytes
+};
+
+struct PendingVariant {
+  Code code;
+  std::vector<PendingWeight> weights;
+};
+
+/// What the compiler hands to the writer.
+struct Contents {
+  Signature signature;
+  std::vector<PendingVariant> variants;  // best first
+};
+
+}  // namespace kiln::artifact

@@ -1,0 +1,32 @@
+// What a user can say about a model when reading it, whatever its format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/tensor.h"
+
+namespace kiln {
+
+struct ReadOptions {
+  /// A size, or the name of a symbol.
+  using Extent = std::variant<std::int64_t, std::string>;
+
+  /// Input shapes that replace what the file declares, fixed sizes too.
+  std::map<std::string, std::vector<Extent>> shapes;
+  /// Sizes for every input dimension of that name.
+  std::map<std::string, std::int64_t> dimensions;
+  /// Named tensors at which to cut the graph.
+  std::optional<std::vector<std::string>> inputs;
+  std::optional<std::vector<std::string>> outputs;
+  /// Where the weights are, if not beside the model.
+  std::optional<std::string> weights;
+  /// Inputs that become constants. The reader converts each to the input's type, and fails if that changes a value.
+  std::map<std::string, Tensor> constants;
+};
+
+}  // namespace kiln
