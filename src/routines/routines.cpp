@@ -1,0 +1,36 @@
+#include "routines/routines.h"
+
+#include <algorithm>
+#include <array>
+
+#include "routines/unique.h"
+#include "support/error.h"
+
+namespace kiln::routines {
+namespace {
+
+struct Routine {
+  std::string_view name;
+  std::size_t operand_count;
+  std::size_t result_count;
+  void (*function)(std::span<const abi::Tensor> operands, std::span<abi::Tensor> results, const Allocate& allocate);
+};
+
+constexpr std::array kRoutines{
+    Routine{"unique", 1, 4, unique},
+};
+
+}  // namespace
+
+void run(std::string_view name, std::span<const abi::Tensor> operands, std::span<abi::Tensor> results,
+         const Allocate& allocate) {
+  const auto* routine = std::ranges::find(kRoutines, name, &Routine::name);
+  if (routine == kRoutines.end()) unsupported("this version of Kiln has no routine ", quote(name));
+  if (operands.size() != routine->operand_count || results.size() != routine->result_count) {
+    fail("routine ", quote(name), " has ", routine->operand_count, " operands and ", routine->result_count,
+         " results, but was called with ", operands.size(), " and ", results.size());
+  }
+  routine->function(operands, results, allocate);
+}
+
+}  // namespace kiln::routines

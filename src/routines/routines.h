@@ -1,0 +1,24 @@
+// Sequential algorithms that are not worth generating. Compiled code and the reference interpreter both call them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "abi/abi.h"
+
+namespace kiln::routines {
+
+/// Gives memory for a result, or throws. The caller of `run` owns that memory.
+using Allocate = std::function<void*(std::int64_t bytes)>;
+
+/// Runs the routine `name`. Each result comes with its rank, its type and room for its shape; the routine fills in the
+/// shape and the data. Artifacts refer to routines by name, so a name keeps its meaning for good.
+///
+/// - "unique": a flat operand of any type gives its distinct values in ascending order and, as int64, where each first
+///   occurs, which of them each element is, and how often each occurs. NaNs are one value, the last; so are 0 and -0.
+void run(std::string_view name, std::span<const abi::Tensor> operands, std::span<abi::Tensor> results,
+         const Allocate& allocate);
+
+}  // namespace kiln::routines
