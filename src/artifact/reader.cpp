@@ -1,0 +1,140 @@
+#include "artifact/reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "artifact/checksum.h"
+#include "artifact/encoding.h"
+#include "artifact/format.h"
+#include "support/error.h"
+
+namespace kiln::artifact {
+namespace {
+
+constexpr std::array kKnownTags{kSignatureTag, kVariantTag, kCodeTag, kKernelsTag, kWeightsTag};
+
+std::string name_of(const Tag& tag) { return quote({tag.data(), tag.size()}); }
+
+template <typename... Parts>
+[[noreturn]] void damaged(const Parts&... parts) {
+  fail("the artifact is damaged: ", parts...);
+}
+
+/// The sections of a file, each of which lies inside it.
+class Table {
+ public:
+  explicit Table(std::span<const std::byte> file) : file_(file) {
+    read_header();
+    sections_.resize(header_.section_count);
+    std::ranges::copy(file.subspan(sizeof(Header), sections_.size() * sizeof(Section)),
+                      reinterpret_cast<std::byte*>(sections_.data()));
+    for (const Section& section : sections_) {
+      if (section.offset > file.size() || section.bytes > file.size() - section.offset) {
+        damaged("section ", name_of(section.tag), " lies outside the file");
+      }
+      if ((section.flags & kOptional) == 0 && std::ranges::count(kKnownTags, section.tag) == 0) {
+        unsupported("the artifact needs a newer version of Kiln, which knows section ", name_of(section.tag));
+      }
+    }
+  }
+
+  std::uint32_t version() const { return header_.version; }
+
+  const Section* find(Tag tag, std::size_t variant) const {
+    for (const Section& section : sections_) {
+      if (section.tag == tag && section.variant == variant) return &section;
+    }
+    return nullptr;
+  }
+
+  const Section& require(Tag tag, std::size_t variant) const {
+    const Section* section = find(tag, variant);
+    if (section == nullptr) damaged("it has no section ", name_of(tag));
+    return *section;
+  }
+
+  std::span<const std::byte> unchecked(const Section& section) const {
+    return file_.subspan(section.offset, section.bytes);
+  }
+
+  std::span<const std::byte> checked(const Section& section) const {
+    const auto bytes = unchecked(section);
+    if (checksum(bytes) != section.checksum) damaged("section ", name_of(section.tag), " fails its checksum");
+    return bytes;
+  }
+
+ private:
+  void read_header() {
+    if (file_.empty()) fail("the file is empty");
+    if (!is_artifact(file_)) fail("the file is not a Kiln artifact; `kiln compile` makes one from a model");
+    if (file_.size() < sizeof(Header)) fail("the artifact is truncated: it has only ", file_.size(), " bytes");
+    std::memcpy(&header_, file_.data(), sizeof(Header));
+    if (header_.version > kFormatVersion) {
+      unsupported("the artifact has format version ", header_.version, ", and this version of Kiln reads up to ",
+                  kFormatVersion, "; upgrade Kiln or compile the model again");
+    }
+    const std::uint64_t table_end = sizeof(Header) + std::uint64_t{header_.section_count} * sizeof(Section);
+    const bool has_table = table_end <= file_.size();
+    if (table_end > header_.file_bytes ||
+        (has_table && checksum(file_.first(table_end).subspan(kChecksummedFrom)) != header_.checksum)) {
+      damaged("its header fails its checksum");
+    }
+    if (file_.size() < header_.file_bytes) {
+      fail("the artifact is truncated: it has ", file_.size(), " of its ", header_.file_bytes, " bytes");
+    }
+    if (file_.size() > header_.file_bytes) damaged(file_.size() - header_.file_bytes, " bytes follow its end");
+  }
+
+  std::span<const std::byte> file_;
+  Header header_{};
+  std::vector<Section> sections_;
+};
+
+Signature read_signature(const Table& table) {
+  Signature signature;
+  decode(table.checked(table.require(kSignatureTag, 0)), signature);
+  for (const Port& output : signature.outputs) {
+    if (output.alias && *output.alias >= std::ssize(signature.inputs)) {
+      damaged("output ", quote(output.name), " overwrites an input that does not exist");
+    }
+  }
+  return signature;
+}
+
+Variant read_variant(const Table& table, std::size_t index) {
+  Code code;
+  decode(table.checked(table.require(kVariantTag, index)), code);
+  const auto image = table.checked(table.require(kCodeTag, index));
+  code.image.assign(image.begin(), image.end());
+  if (code.entry_offset >= std::ssize(image)) damaged("its entry point lies outside its code");
+  if (const Section* kernels = table.find(kKernelsTag, index)) decode(table.checked(*kernels), code.kernels);
+
+  const Section& weights = table.require(kWeightsTag, index);
+  if (weights.offset % kWeightAlignment != 0) damaged("its weights are not aligned");
+  return {std::move(code), table.unchecked(weights), weights.checksum};
+}
+
+Artifact parse(const std::shared_ptr<const MappedFile>& file, const std::string& name) try {
+  const Table table(file->bytes());
+  Artifact artifact{name, file, table.version(), read_signature(table)};
+  do {
+    artifact.variants.push_back(read_variant(table, artifact.variants.size()));
+  } while (table.find(kVariantTag, artifact.variants.size()) != nullptr);
+  return artifact;
+} catch (const Error& error) {
+  throw error.within(cat("cannot load ", quote(name)));
+}
+
+}  // namespace
+
+bool is_artifact(std::span<const std::byte> bytes) {
+  return !bytes.empty() && std::memcmp(bytes.data(), kMagic.data(), std::min(bytes.size(), kMagic.size())) == 0;
+}
+
+Artifact read(const std::string& path) { return parse(std::make_shared<MappedFile>(path), path); }
+
+Artifact read(int descriptor, const std::string& name) {
+  return parse(std::make_shared<MappedFile>(descriptor, name), name);
+}
+
+}  // namespace kiln::artifact

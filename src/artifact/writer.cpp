@@ -1,0 +1,83 @@
+#include "artifact/writer.h"
+
+#include <cstring>
+
+#include "artifact/checksum.h"
+#include "artifact/encoding.h"
+#include "artifact/format.h"
+#include "support/error.h"
+
+namespace kiln::artifact {
+namespace {
+
+constexpr int kSectionsPerVariant = 4;
+
+/// Appends sections, and at last goes back to fill in the header and the table.
+class Writer {
+ public:
+  Writer(const OutputFile& file, std::size_t section_count)
+      : file_(file), end_(sizeof(Header) + section_count * sizeof(Section)) {}
+
+  void add(Tag tag, std::uint16_t flags, std::uint16_t variant, std::span<const std::byte> bytes) {
+    table_.push_back({tag, flags, variant, end_, bytes.size(), checksum(bytes)});
+    append(bytes);
+  }
+
+  void add_weights(std::uint16_t variant, const std::vector<PendingWeight>& weights) {
+    append(std::vector<std::byte>(-end_ % kWeightAlignment));
+    const std::uint64_t start = end_;
+    RunningChecksum sum;
+    std::vector<std::byte> buffer;
+    const auto append_buffer = [&] {
+      sum.add(buffer);
+      append(buffer);
+    };
+    for (const PendingWeight& weight : weights) {
+      const std::int64_t gap = weight.offset - static_cast<std::int64_t>(end_ - start);
+      if (gap < 0) bug("the weight at offset ", weight.offset, " overlaps the one before it");
+      buffer.assign(gap, std::byte{});
+      append_buffer();
+      buffer.assign(weight.bytes, std::byte{});
+      weight.produce(buffer);
+      append_buffer();
+    }
+    table_.push_back({kWeightsTag, 0, variant, start, end_ - start, sum.value()});
+  }
+
+  void finish() {
+    const Header header{kMagic, 0, kFormatVersion, static_cast<std::uint32_t>(table_.size()), end_};
+    std::vector<std::byte> front(sizeof header + table_.size() * sizeof(Section));
+    std::memcpy(front.data(), &header, sizeof header);
+    std::memcpy(front.data() + sizeof header, table_.data(), table_.size() * sizeof(Section));
+    const std::uint64_t sum = checksum(std::span(front).subspan(kChecksummedFrom));
+    std::memcpy(front.data() + offsetof(Header, checksum), &sum, sizeof sum);
+    file_.write(0, front);
+  }
+
+ private:
+  void append(std::span<const std::byte> bytes) {
+    file_.write(end_, bytes);
+    end_ += bytes.size();
+  }
+
+  const OutputFile& file_;
+  std::uint64_t end_;
+  std::vector<Section> table_;
+};
+
+}  // namespace
+
+void write(const Contents& contents, const OutputFile& file) {
+  Writer writer(file, 1 + kSectionsPerVariant * contents.variants.size());
+  writer.add(kSignatureTag, 0, 0, encode(contents.signature));
+  std::uint16_t index = 0;
+  for (const auto& [code, weights] : contents.variants) {
+    writer.add(kVariantTag, 0, index, encode(code));
+    writer.add(kCodeTag, 0, index, code.image);
+    writer.add(kKernelsTag, kOptional, index, encode(code.kernels));
+    writer.add_weights(index++, weights);
+  }
+  writer.finish();
+}
+
+}  // namespace kiln::artifact
