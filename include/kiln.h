@@ -1,0 +1,98 @@
+/* Kiln's runtime: loads a .kiln artifact and runs it. Link with -lkiln_runtime.
+ *
+ * An artifact holds native code. Trust one as you would trust a shared library.
+ *
+ * Any number of threads may share a model. A context serves one thread at a time. The library owns every structure that
+ * it returns a pointer to, and later versions may add fields at their ends.
+ */
+#ifndef KILN_H
+#define KILN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The numbers are the exit codes of the kiln command. */
+typedef enum kiln_status {
+  KILN_OK = 0,
+  KILN_BAD_INPUT = 2,      /* a bad file, argument or tensor, or one too large for memory */
+  KILN_UNSUPPORTED = 3,    /* an artifact for another CPU, or from a newer Kiln */
+  KILN_INTERNAL_ERROR = 70 /* a bug in Kiln */
+} kiln_status;
+
+/* An element type: one of the constants below. */
+typedef int32_t kiln_dtype;
+enum {
+  KILN_BOOL = 0, /* one byte, 0 or 1 */
+  KILN_INT8 = 1,
+  KILN_INT16 = 2,
+  KILN_INT32 = 3,
+  KILN_INT64 = 4,
+  KILN_UINT8 = 5,
+  KILN_UINT16 = 6,
+  KILN_UINT32 = 7,
+  KILN_UINT64 = 8,
+  KILN_FLOAT16 = 9,
+  KILN_BFLOAT16 = 10,
+  KILN_FLOAT32 = 11,
+  KILN_FLOAT64 = 12
+};
+
+typedef struct kiln_model kiln_model;
+typedef struct kiln_context kiln_context;
+
+/* An input or an output, as the model declares it. */
+typedef struct kiln_port {
+  const char* name;
+  kiln_dtype dtype;
+  size_t rank;
+  const int64_t* shape;       /* -1 where the size is only known in a run */
+  const char* const* symbols; /* the name of each such size, and NULL for the others */
+  int64_t overwrites;         /* for an output, the index of the input that it updates in place; otherwise -1 */
+} kiln_port;
+
+/* An output of a run: dense and row-major. */
+typedef struct kiln_tensor {
+  kiln_dtype dtype;
+  size_t rank;
+  const int64_t* shape;
+  void* data;
+} kiln_tensor;
+
+/* Why the calling thread's last failed call failed. The text is good until its next failure. */
+const char* kiln_last_error(void);
+
+/* Maps the artifact at `path`, which must not be modified while it is loaded. On failure, *model is NULL. */
+kiln_status kiln_model_load(const char* path, kiln_model** model);
+/* Contexts of the model stay usable. Ignores NULL. */
+void kiln_model_free(kiln_model* model);
+
+/* The model's inputs and outputs in order, then NULL. They live as long as the model. */
+const kiln_port* kiln_model_input(const kiln_model* model, size_t index);
+const kiln_port* kiln_model_output(const kiln_model* model, size_t index);
+
+/* `threads` includes the caller; 0 means one for each available CPU. On failure, *context is NULL. */
+kiln_status kiln_context_create(const kiln_model* model, int threads, kiln_context** context);
+/* Ignores NULL. */
+void kiln_context_free(kiln_context* context);
+
+/* Sets an input for every later run. `shape` is copied. `data` is not: it must stay valid through those runs, and be
+ * dense, row-major and aligned to its elements. It is only read, unless an output overwrites this input. */
+kiln_status kiln_context_set_input(kiln_context* context, const char* name, kiln_dtype dtype, size_t rank,
+                                   const int64_t* shape, const void* data);
+
+/* Checks the inputs against the model, and runs it. */
+kiln_status kiln_context_run(kiln_context* context);
+
+/* The outputs of the last run in order, then NULL; none if that run failed. They are good until the next run has
+ * returned, so they can be its inputs. */
+const kiln_tensor* kiln_context_output(const kiln_context* context, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KILN_H */

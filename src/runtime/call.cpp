@@ -1,0 +1,126 @@
+#include "runtime/call.h"
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <unordered_map>
+
+#include "routines/routines.h"
+#include "runtime/float_mode.h"
+#include "runtime/math.h"
+#include "runtime/pool.h"
+#include "support/error.h"
+
+namespace kiln::runtime {
+namespace {
+
+/// The runtime's state behind abi::Call. Its public methods are the services, and report failure by throwing.
+class Call : public abi::Call {
+ public:
+  Call(const abi::Services& services, const Model& model, Workspace& workspace, const abi::Tensor* inputs)
+      : abi::Call{&services, model.variant().weights.data(), inputs, 0},
+        ports_(model.signature().outputs),
+        workspace_(workspace),
+        team_(workspace.threads()),
+        outputs_(ports_.size()) {}
+
+  void launch(abi::Kernel kernel, const std::int64_t* arguments, std::int64_t tasks, std::int64_t scratch_bytes) {
+    if (tasks > 0 && failed == 0) team_.run({kernel, this, arguments, tasks, workspace_.scratch(scratch_bytes)});
+  }
+
+  void* arena(std::int64_t bytes) { return workspace_.arena(bytes); }
+
+  void* allocate(std::int64_t bytes) {
+    Buffer buffer = workspace_.allocate(bytes);
+    void* memory = buffer.get();
+    const std::lock_guard lock(mutex_);
+    allocations_.emplace(memory, std::move(buffer));
+    return memory;
+  }
+
+  void release(void* memory) {
+    if (memory != nullptr) take(memory);
+  }
+
+  void set_output(std::int64_t index, void* data, const std::int64_t* shape) {
+    const artifact::Port& port = ports_.at(index);
+    if (port.alias && data != inputs[*port.alias].data) bug("output ", quote(port.name), " is not in its input");
+    outputs_[index] = {data, {shape, shape + port.shape.size()}, port.alias ? nullptr : take(data)};
+    ++outputs_set_;
+  }
+
+  void refuse(const char* message, const std::int64_t* values) {
+    std::string text;
+    for (const char c : std::string_view(message))
+      text += c == abi::kPlaceholder ? to_string(*values++) : std::string{c};
+    fail(text);
+  }
+
+  void external(const char* name, const abi::Tensor* operands, std::int64_t operand_count, abi::Tensor* results,
+                std::int64_t result_count) {
+    routines::run(name, std::span(operands, operand_count), std::span(results, result_count),
+                  [this](std::int64_t bytes) { return allocate(bytes); });
+  }
+
+  /// Keeps the exception that is being handled, if it is the first.
+  void record_failure() {
+    if (std::atomic_ref(failed).exchange(1) == 0) failure_ = std::current_exception();
+  }
+
+  std::vector<Output> finish() {
+    if (failure_) std::rethrow_exception(failure_);
+    if (outputs_set_ != ports_.size()) bug("the model's code gave ", outputs_set_, " of ", ports_.size(), " outputs");
+    return std::move(outputs_);
+  }
+
+ private:
+  Buffer take(void* memory) {
+    const std::lock_guard lock(mutex_);
+    auto node = allocations_.extract(memory);
+    if (!node) bug("the model's code gave up memory that it does not own");
+    return std::move(node.mapped());
+  }
+
+  const std::vector<artifact::Port>& ports_;
+  Workspace& workspace_;
+  Team team_;
+  std::vector<Output> outputs_;
+  std::size_t outputs_set_ = 0;
+  std::exception_ptr failure_;
+  std::mutex mutex_;
+  std::unordered_map<void*, Buffer> allocations_;
+};
+
+/// A method of Call as a service. Generated code has no unwind tables, so no exception may reach it.
+template <auto method, typename Result, typename... Arguments>
+Result service(abi::Call* call, Arguments... arguments) noexcept {
+  auto* self = static_cast<Call*>(call);
+  try {
+    return (self->*method)(arguments...);
+  } catch (...) {
+    self->record_failure();
+    return Result();
+  }
+}
+
+constexpr abi::Services kServices{
+    .launch = service<&Call::launch>,
+    .arena = service<&Call::arena>,
+    .allocate = service<&Call::allocate>,
+    .release = service<&Call::release>,
+    .set_output = service<&Call::set_output>,
+    .fail = service<&Call::refuse>,
+    .external = service<&Call::external>,
+    .math = math,
+};
+
+}  // namespace
+
+std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs) {
+  Call state(kServices, model, workspace, inputs.data());
+  const ScopedFloatMode mode;
+  model.entry()(&state);
+  return state.finish();
+}
+
+}  // namespace kiln::runtime

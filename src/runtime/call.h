@@ -1,0 +1,17 @@
+// One call of a model's entry point, and the services that its code gets.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "abi/abi.h"
+#include "runtime/model.h"
+#include "runtime/output.h"
+#include "runtime/workspace.h"
+
+namespace kiln::runtime {
+
+/// Runs `model` on inputs that have been checked. Throws the first failure that the code or a service reported.
+std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs);
+
+}  // namespace kiln::runtime

@@ -1,0 +1,55 @@
+#include "runtime/context.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/call.h"
+#include "runtime/cpu_count.h"
+#include "runtime/inputs.h"
+#include "runtime/pool.h"
+#include "support/error.h"
+
+namespace kiln::runtime {
+
+int thread_count(std::int64_t threads) {
+  if (threads < 0 || threads > kMaxThreads)
+    fail("cannot run on ", threads, " threads; the range is 1 to ", kMaxThreads);
+  return threads == 0 ? std::min(available_cpus(), kMaxThreads) : static_cast<int>(threads);
+}
+
+Context::Context(std::shared_ptr<const Model> model, std::int64_t threads)
+    : model_(std::move(model)),
+      workspace_(thread_count(threads), model_->variant().code.guard_pages, model_->signature().outputs.size()) {}
+
+std::vector<Output> Context::run(std::span<const abi::Tensor> inputs) {
+  check_inputs(model_->signature(), inputs);
+  return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs) : call(*model_, workspace_, inputs);
+}
+
+std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> inputs) {
+  const auto copy = [](const abi::Tensor& from, void* to) {
+    std::copy_n(static_cast<const std::byte*>(from.data), bytes_of(from), static_cast<std::byte*>(to));
+    return to;
+  };
+  std::vector<Buffer> buffers;
+  std::vector<abi::Tensor> copies(inputs.begin(), inputs.end());
+  for (abi::Tensor& input : copies)
+    input.data = copy(input, buffers.emplace_back(allocate_guarded(bytes_of(input))).get());
+
+  std::vector<Output> outputs = call(*model_, workspace_, copies);
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const std::int64_t bytes = bytes_of(inputs[index]);
+    if (bytes == 0 || is_overwritten(model_->signature(), index)) continue;
+    if (std::memcmp(copies[index].data, inputs[index].data, bytes) != 0) {
+      bug("the model's code wrote to input ", quote(model_->signature().inputs[index].name));
+    }
+  }
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (const auto alias = model_->signature().outputs[index].alias) {
+      outputs[index].data = copy(copies[*alias], inputs[*alias].data);
+    }
+  }
+  return outputs;
+}
+
+}  // namespace kiln::runtime

@@ -1,0 +1,38 @@
+// Running a model.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "abi/abi.h"
+#include "runtime/model.h"
+#include "runtime/output.h"
+#include "runtime/workspace.h"
+
+namespace kiln::runtime {
+
+/// The number of threads that a request for `threads` gets, where 0 asks for one for each available CPU.
+int thread_count(std::int64_t threads);
+
+/// What one thread at a time needs to run a model. It is cheap to make, and takes its memory at the first call.
+class Context {
+ public:
+  /// `threads` is as for `thread_count`, and includes the caller.
+  Context(std::shared_ptr<const Model> model, std::int64_t threads);
+
+  const Model& model() const { return *model_; }
+  int threads() const { return workspace_.threads(); }
+
+  /// Checks `inputs`, which are in the signature's order, and runs the model. An input to which an output is aliased
+  /// is overwritten, even by a call that then fails; the others are only read.
+  std::vector<Output> run(std::span<const abi::Tensor> inputs);
+
+ private:
+  std::vector<Output> run_on_guarded_copies(std::span<const abi::Tensor> inputs);
+
+  std::shared_ptr<const Model> model_;
+  Workspace workspace_;
+};
+
+}  // namespace kiln::runtime
