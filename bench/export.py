@@ -1,0 +1,148 @@
+"""Writes models of the suite into the cache, static and symbolic, with inputs. Needs the `export` dependency group."""
+
+import argparse
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+
+from bench import suite
+from bench.accuracy import Tensors
+from bench.oracle import LEAST_DISTANCE, sample_pair
+
+IMAGE_SHAPE = (3, 224, 224)
+TEXT_LENGTH = 128
+
+Sampler = Callable[[np.random.Generator, int], Tensors]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: Callable[[], torch.nn.Module | Path]  # a network, or an ONNX file with symbolic shapes
+    sample: Sampler  # makes inputs for a batch size
+    symbols: tuple[str, ...]  # the leading dimensions of every input
+
+
+def images(random: np.random.Generator, batch: int) -> Tensors:
+    return {"x": random.standard_normal((batch, *IMAGE_SHAPE), dtype=np.float32)}
+
+
+def sentences(random: np.random.Generator, batch: int) -> Tensors:
+    mask = np.ones((batch, TEXT_LENGTH), np.int64)
+    mask[:, -5:] = 0  # Some padding, so that the mask has an effect.
+    return {"input_ids": random.integers(1000, 20000, mask.shape), "attention_mask": mask}
+
+
+def typed_sentences(random: np.random.Generator, batch: int) -> Tensors:
+    return {**sentences(random, batch), "token_type_ids": np.zeros((batch, TEXT_LENGTH), np.int64)}
+
+
+class FirstOutput(torch.nn.Module):
+    """A Transformers model as a function from tensors to one tensor."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        return self.model(*inputs)[0]
+
+
+def pretrained(name: str) -> torch.nn.Module:
+    return timm.create_model(name, pretrained=True)
+
+
+def calibrated(name: str) -> torch.nn.Module:
+    """An untrained network whose batch norms have seen data, which keeps the signal alive down to the last layer."""
+    network = timm.create_model(name)
+    for norm in network.modules():
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            norm.momentum = 1.0  # The one batch below decides the statistics.
+            norm.weight.data.uniform_(0.5, 1.0)
+            norm.bias.data.uniform_(-0.1, 0.5)
+    with torch.no_grad():
+        network.train()(torch.randn(4, *IMAGE_SHAPE))
+    return network
+
+
+def vit() -> torch.nn.Module:
+    return FirstOutput(transformers.AutoModelForImageClassification.from_pretrained("google/vit-base-patch16-224"))
+
+
+def distilbert() -> torch.nn.Module:
+    return FirstOutput(transformers.AutoModel.from_pretrained("distilbert/distilbert-base-uncased"))
+
+
+def minilm() -> Path:
+    """The file that people deploy. An older exporter wrote it, and spelled out the layer norms in small operators."""
+    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+
+
+RECIPES = {
+    "resnet18": Recipe(lambda: pretrained("resnet18.a1_in1k"), images, ("batch",)),
+    "resnet50": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, ("batch",)),
+    "mobilenetv2": Recipe(lambda: calibrated("mobilenetv2_100"), images, ("batch",)),
+    "efficientnet_b0": Recipe(lambda: calibrated("efficientnet_b0"), images, ("batch",)),
+    "vit": Recipe(vit, images, ("batch",)),
+    "minilm": Recipe(minilm, typed_sentences, ("batch", "length")),
+    "distilbert": Recipe(distilbert, sentences, ("batch", "length")),
+}
+
+
+def write_network(network: torch.nn.Module, example: Tensors, symbols: tuple[str, ...], path: Path) -> None:
+    arguments = tuple(map(torch.from_numpy, example.values()))
+    shapes: Any = torch.export.ShapesCollection()
+    for argument in arguments:
+        shapes[argument] = dict.fromkeys(range(len(symbols)), torch.export.Dim.DYNAMIC)
+    program = torch.onnx.export(
+        network.eval(),
+        arguments,
+        input_names=list(example),
+        output_names=["output"],
+        dynamic_shapes=shapes.dynamic_shapes(network, arguments) if symbols else None,
+        opset_version=18,
+        verbose=False,
+    )
+    inputs = program.model.graph.inputs
+    program.rename_axes({value.shape[axis]: symbol for value in inputs for axis, symbol in enumerate(symbols)})
+    program.save(path, external_data=False)
+
+
+def export(name: str) -> None:
+    recipe, model = RECIPES[name], suite.find(name)
+    model.path.parent.mkdir(parents=True, exist_ok=True)
+    model.inputs_path.unlink(missing_ok=True)
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    source, inputs = recipe.source(), recipe.sample(random, 1)
+    if isinstance(source, Path):
+        shutil.copyfile(source, model.path)
+        shutil.copyfile(source, model.symbolic_path)
+    else:
+        write_network(source, inputs, (), model.path)
+        # A batch of two, since torch.export takes a size of 1 for a constant.
+        write_network(source, recipe.sample(random, 2), recipe.symbols, model.symbolic_path)
+
+    distance = sample_pair(model.path, inputs).distance
+    if not LEAST_DISTANCE <= distance < np.inf:
+        raise SystemExit(f"error: {name}: the outputs for two inputs are {distance:.3g} tolerances apart")
+    np.savez(model.inputs_path, allow_pickle=False, **inputs)
+    print(f"{model.path}: the outputs for two inputs are {distance:.0f} tolerances apart", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=suite.SUITE, metavar="NAME")
+    for name in parser.parse_args().names:
+        export(name)
+
+
+if __name__ == "__main__":
+    main()
