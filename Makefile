@@ -4,14 +4,19 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
+# PyTorch is gigabytes, so its environment is shared by every checkout. bench/suite.py has the same path.
+TORCH_VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kiln/bench-venv
 CPP_SOURCES = $(shell find $(wildcard include python src tests) -name '*.cpp' -o -name '*.c' -o -name '*.h')
 PYTHON_SOURCES := $(wildcard bench examples python/kiln scripts)
+
+# Each step uses every core itself, and several install into one environment.
+.NOTPARALLEL:
 
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # With paths relative to the checkout, clones share their compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: setup test lint format system-packages
+.PHONY: setup demo test test-full wheel bench models lint format system-packages
 
 setup: .venv/dev.installed
 	cmake --preset dev --log-level=WARNING
@@ -19,9 +24,33 @@ setup: .venv/dev.installed
 	@ln -sf ../../build/dev/kiln $(BIN)/kiln
 	@echo $(CURDIR)/build/dev/python > $$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/kiln.pth
 
+demo: setup
+	$(BIN)/python examples/demo.py
+
 test: lint
 	build/dev/tests/kiln_tests --gtest_brief=1
 	$(BIN)/pytest -q
+
+test-full: test wheel $(TORCH_VENV)/export.installed models
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build --preset sanitize --target kiln_tests
+	build/sanitize/tests/kiln_tests --gtest_brief=1
+	$(BIN)/pytest -q tests/full
+
+# auditwheel copies in the shared libraries that a plain system lacks. It finds patchelf on the PATH.
+wheel: .venv/wheel.installed
+	rm -rf build/unrepaired dist
+	CMAKE_CXX_COMPILER_LAUNCHER=ccache $(BIN)/pip wheel --verbose --no-deps --wheel-dir build/unrepaired .
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+
+bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
+	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)
+
+# Exports what the cache lacks of ONLY, or else of the suite. PyTorch is installed only if there is something to export.
+models: | system-packages
+	@names=$$($(PYTHON) -m bench.suite $(ONLY)) && if [ -n "$$names" ]; then \
+	  $(MAKE) --no-print-directory $(TORCH_VENV)/export.installed && $(TORCH_VENV)/bin/python -m bench.export $$names; \
+	fi
 
 # clang-tidy needs the build: its generated headers, and its record of what each source includes.
 lint: setup
@@ -48,4 +77,7 @@ $(@D)/bin/pip install --quiet --group $(basename $(@F))
 endef
 
 .venv/%.installed: pyproject.toml | system-packages
+	$(install_group)
+
+$(TORCH_VENV)/%.installed: pyproject.toml | system-packages
 	$(install_group)
