@@ -1,0 +1,173 @@
+// Each body works with channels last, between two transposes. Those of neighbouring layers cancel.
+#include "ops/windowed.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ops/control.h"
+#include "ops/joining.h"
+#include "ops/map.h"
+#include "ops/reductions.h"
+#include "ops/registry.h"
+#include "ops/views.h"
+#include "support/error.h"
+
+namespace kiln::ops {
+namespace {
+
+Attributes attributes_of(const Sliding& sliding) {
+  return {{"strides", sliding.strides},
+          {"dilations", sliding.dilations},
+          {"before", sliding.before},
+          {"after", sliding.after}};
+}
+
+Attributes attributes_of(const Pooling& pooling) {
+  Attributes attributes = attributes_of(pooling.sliding);
+  attributes.set("sizes", pooling.sizes);
+  attributes.set("ceil_mode", Dim(pooling.ceil_mode));
+  return attributes;
+}
+
+void expect_spatial_axes(Value x, const Shape& sizes, const Sliding& sliding) {
+  for (const std::size_t count :
+       {sizes.size(), sliding.strides.size(), sliding.dilations.size(), sliding.before.size(), sliding.after.size()}) {
+    if (count + 2 != x.rank()) fail("a window over ", count, " spatial axes does not suit ", x.shape());
+  }
+  if (std::ranges::any_of(sliding.strides, [](std::int64_t stride) { return stride < 1; })) {
+    fail("the strides ", sliding.strides, " must be positive");
+  }
+}
+
+Sliding sliding_of(const Attributes& attributes, Value x, const Shape& sizes) {
+  Sliding sliding{attributes.integers("strides"), attributes.integers("dilations"), attributes.dims("before"),
+                  attributes.dims("after")};
+  expect_spatial_axes(x, sizes, sliding);
+  return sliding;
+}
+
+Ints axes_from(std::int64_t first, std::int64_t count) {
+  Ints axes(count);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+Value pad_spatial(Value x, Value fill, Shape before, Shape after) {
+  before.insert(before.begin(), 2, 0);
+  after.insert(after.begin(), 2, 0);
+  return pad(x, fill, before, after);
+}
+
+Dim reach(const Dim& size, std::int64_t dilation) { return (size - 1) * dilation + 1; }
+
+Values conv_body(const Values& operands, const Attributes& attributes) {
+  Value x = operands[0];
+  Value weights = operands[1];
+  const std::int64_t groups = attributes.integer("groups");
+  const Message mismatch{"cannot convolve ", x.shape(), " with ", weights.shape(), cat(" in ", groups, " groups")};
+  require(x.graph(), x.rank() != weights.rank() || x.rank() < 3 || groups < 1, mismatch);
+  require(x.graph(), x.dim(1) - weights.dim(1) * groups, mismatch);
+  require(x.graph(), mod(weights.dim(0), groups), mismatch);
+  const Shape sizes(weights.shape().begin() + 2, weights.shape().end());
+  const Sliding sliding = sliding_of(attributes, x, sizes);
+  const std::int64_t spatial = sizes.size();
+
+  x = move_axis(pad_spatial(x, scalar_like(x, 0), sliding.before, sliding.after), 1, -1);
+  const std::string position = letters(0, spatial + 1);
+  const std::string tap = letters(spatial + 1, spatial + 1);  // the input channel, then the place in the window
+  const std::string group = groups > 1 ? letters(2 * spatial + 2, 1) : "";
+  const std::string output = letters(2 * spatial + 3, 1);
+  if (groups > 1) {
+    Shape shape = x.shape();
+    shape.back() = groups;
+    shape.push_back(weights.dim(1));
+    x = reshape(x, shape);
+    shape = weights.shape();
+    shape[0] = floor_div(shape[0], groups);
+    shape.insert(shape.begin(), groups);
+    weights = reshape(weights, shape);
+  }
+  const Value windows = window(x, axes_from(1, spatial), sizes, sliding.strides, sliding.dilations);
+  const Value y = contract(windows, weights, {position + group + tap, group + output + tap, position + group + output});
+  Shape shape(y.shape().begin(), y.shape().begin() + spatial + 1);
+  shape.push_back(operands[1].dim(0));
+  return {move_axis(reshape(y, shape), -1, 1)};
+}
+
+/// How far the last window hangs over the padding, along each spatial axis.
+Shape overhang(Value x, const Shape& sizes, const Sliding& sliding, bool ceil_mode) {
+  Shape amounts(sizes.size(), 0);
+  for (std::size_t i = 0; ceil_mode && i < sizes.size(); ++i) {
+    const Dim starts = sliding.before[i] + x.dim(i + 2);
+    const Dim room = starts + sliding.after[i] - reach(sizes[i], sliding.dilations[i]);
+    const Dim last = min(ceil_div(room, sliding.strides[i]), floor_div(starts - 1, sliding.strides[i]));
+    amounts[i] = max(last * sliding.strides[i] - room, 0);
+  }
+  return amounts;
+}
+
+/// Reduces each window of `x`, where the padding holds `fill` and the overhang takes no part.
+Value pool(Function combiner, Value x, Value fill, const Attributes& attributes) {
+  const Shape& sizes = attributes.dims("sizes");
+  const Sliding sliding = sliding_of(attributes, x, sizes);
+  const std::int64_t spatial = sizes.size();
+  const Value identity = constant(x.graph(), identity_of(combiner, x.dtype()));
+  Shape after = overhang(x, sizes, sliding, attributes.integer("ceil_mode") != 0);
+  if (fill) {
+    x = pad_spatial(pad_spatial(x, fill, sliding.before, sliding.after), identity, Shape(spatial, 0), after);
+  } else {
+    std::ranges::transform(after, sliding.after, after.begin(), std::plus());
+    x = pad_spatial(x, identity, sliding.before, after);
+  }
+  const Value windows = window(move_axis(x, 1, -1), axes_from(1, spatial), sizes, sliding.strides, sliding.dilations);
+  return move_axis(reduce(combiner, windows, axes_from(x.rank(), spatial)), -1, 1);
+}
+
+Values max_pool_body(const Values& operands, const Attributes& attributes) {
+  return {pool(Function::kMax, operands[0], {}, attributes)};
+}
+
+Values average_pool_body(const Values& operands, const Attributes& attributes) {
+  const Value x = cast(operands[0], compute_type(operands[0].dtype()));
+  const Value total = pool(Function::kAdd, x, {}, attributes);
+  Type plane = x.type();
+  plane.shape[0] = plane.shape[1] = 1;
+  const Value padding = attributes.integer("count_padding") != 0 ? scalar_like(x, 1) : Value();
+  const Value count = pool(Function::kAdd, full(x.graph(), plane, 1), padding, attributes);
+  return {cast(total / count, operands[0].dtype())};
+}
+
+const Op kConv{.name = "conv", .arity = 2, .body = conv_body};
+const Op kMaxPool{.name = "max_pool", .arity = 1, .body = max_pool_body};
+const Op kAveragePool{.name = "average_pool", .arity = 1, .body = average_pool_body};
+
+}  // namespace
+
+Family windowed_ops() { return {&kConv, &kMaxPool, &kAveragePool}; }
+
+void pad_same(Sliding& sliding, Value x, const Shape& sizes, bool extra_before) {
+  sliding.before = sliding.after = Shape(sizes.size());
+  expect_spatial_axes(x, sizes, sliding);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const Dim last_start = (ceil_div(x.dim(i + 2), sliding.strides[i]) - 1) * sliding.strides[i];
+    const Dim total = max(last_start + reach(sizes[i], sliding.dilations[i]) - x.dim(i + 2), 0);
+    sliding.before[i] = floor_div(total + extra_before, 2);
+    sliding.after[i] = total - sliding.before[i];
+  }
+}
+
+Value conv(Value x, Value weights, const Sliding& sliding, std::int64_t groups) {
+  Attributes attributes = attributes_of(sliding);
+  attributes.set("groups", groups);
+  return emit(kConv, {x, weights}, attributes);
+}
+
+Value max_pool(Value x, const Pooling& pooling) { return emit(kMaxPool, {x}, attributes_of(pooling)); }
+
+Value average_pool(Value x, const Pooling& pooling, bool count_padding) {
+  Attributes attributes = attributes_of(pooling);
+  attributes.set("count_padding", Dim(count_padding));
+  return emit(kAveragePool, {x}, attributes);
+}
+
+}  // namespace kiln::ops
