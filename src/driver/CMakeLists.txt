@@ -1,0 +1,1 @@
+kiln_layer(driver USES artifact import ops)

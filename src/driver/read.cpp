@@ -1,0 +1,63 @@
+#include "artifact/reader.h"
+#include "driver/driver.h"
+#include "ops/registry.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
+
+namespace kiln {
+namespace {
+
+/// The IR's text is for tests and dumps. It has no magic number, so it alone is told from its name.
+constexpr std::string_view kTextSuffix = ".kir";
+
+Graph read_text(std::span<const std::byte> bytes, const ReadOptions& options) {
+  if (!options.shapes.empty() || !options.dimensions.empty() || !options.constants.empty() || options.inputs ||
+      options.outputs || options.weights) {
+    unsupported("the IR's text is read as it stands: its shapes, inputs, outputs and weights cannot be changed");
+  }
+  return ops::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+Graph read_binary(std::span<const std::byte> bytes, const ReadOptions&) {
+  if (bytes.empty()) fail("it is empty");
+  if (artifact::is_artifact(bytes)) fail("it is already compiled; `kiln run` and `kiln.load` take an artifact");
+  fail("it is not a model in a format that Kiln reads");
+}
+
+artifact::Extent extent_of(const Dim& dim) {
+  if (dim.is_constant()) return dim.value();
+  const Atom* atom = dim.atom();
+  return atom && atom->kind == Atom::Kind::kSymbol ? atom->name : to_string(dim);
+}
+
+artifact::Port port_of(const std::string& name, Value value, std::optional<int> alias = {}) {
+  artifact::Port port{.name = name, .dtype = value.dtype(), .alias = alias};
+  for (const Dim& dim : value.shape()) port.shape.push_back(extent_of(dim));
+  return port;
+}
+
+}  // namespace
+
+Graph read_model(const std::string& path, const ReadOptions& options) {
+  const MappedFile file(path);
+  try {
+    return path.ends_with(kTextSuffix) ? read_text(file.bytes(), options) : read_binary(file.bytes(), options);
+  } catch (const Error& error) {
+    throw error.within(cat("cannot read ", quote(path)));
+  }
+}
+
+Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options) try {
+  return read_binary(bytes, options);
+} catch (const Error& error) {
+  throw error.within("cannot read the model");
+}
+
+artifact::Signature signature_of(const Graph& graph) {
+  artifact::Signature signature;
+  for (const auto& [name, value] : graph.inputs()) signature.inputs.push_back(port_of(name, value));
+  for (const auto& [name, value, alias] : graph.outputs()) signature.outputs.push_back(port_of(name, value, alias));
+  return signature;
+}
+
+}  // namespace kiln

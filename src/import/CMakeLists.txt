@@ -1,0 +1,1 @@
+kiln_layer(import USES ops)
