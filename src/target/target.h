@@ -1,0 +1,25 @@
+// What a machine is, as far as schedules and code generation care.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+struct Target {
+  std::string name;                   // "x86-64-v3"; for the host, the level that it has
+  std::string architecture;           // "x86_64"
+  std::vector<std::string> features;  // all that the code may use, by LLVM's names
+  std::int64_t vector_bytes;
+  std::int64_t vector_registers;
+  /// Data cache of one core.
+  std::int64_t level1_bytes;
+  std::int64_t level2_bytes;
+};
+
+/// "host", or a level such as "x86-64-v3". Fails, listing the names, on any other.
+Target find_target(std::string_view name);
+
+}  // namespace kiln
