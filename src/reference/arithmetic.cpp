@@ -1,0 +1,139 @@
+#include "reference/arithmetic.h"
+
+#include <algorithm>
+#include <map>
+
+#include "reference/functions.h"
+#include "reference/rows.h"
+
+namespace kiln::reference {
+namespace {
+
+template <typename To, typename From>
+void convert_row(Row row) {
+  for (std::int64_t i = 0; i < row.length; ++i) row.set(i, static_cast<To>(row.get<From>(1, i)));
+}
+
+std::function<void(Row)> conversion(DType from, DType to) {
+  using enum DType;
+  if (from == kFloat32 && to == kFloat64) return convert_row<double, float>;
+  if (from == kFloat64 && to == kFloat32) return convert_row<float, double>;
+  if (from == kUint64 && to == kFloat64) return convert_row<double, std::uint64_t>;
+  return [=](Row row) {
+    for (std::int64_t i = 0; i < row.length; ++i) {
+      if (is_float(from)) {
+        write_float(to, row.at(0, i), read_float(from, row.at(1, i)));
+      } else if (from == kUint64 && is_float(to)) {
+        write_float(to, row.at(0, i), static_cast<float>(row.get<std::uint64_t>(1, i)));
+      } else {
+        write_integer(to, row.at(0, i), read_integer(from, row.at(1, i)));
+      }
+    }
+  };
+}
+
+Array compute(DType to, Arrays operands, const std::function<void(Row)>& function) {
+  Array result = allocate(to, operands[0].shape);
+  operands.insert(operands.begin(), result);
+  for_each_row(operands, function);
+  return result;
+}
+
+/// A broadcast or a window is not expanded: the memory under it is converted, and viewed in the same way.
+Array cast(const Array& x, DType to) {
+  if (x.dtype == to) return x;
+  std::int64_t first = 0;
+  std::int64_t span = 1;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    const std::int64_t reach = (x.shape[axis] - 1) * x.strides[axis];
+    first += std::min<std::int64_t>(reach, 0);
+    span += std::abs(reach);
+  }
+  if (span >= x.size()) return compute(to, {x}, conversion(x.dtype, to));
+  const Array memory = compute(to, {{x.dtype, {span}, {1}, x.at(first), x.owner}}, conversion(x.dtype, to));
+  return {to, x.shape, x.strides, memory.at(-first), memory.owner};
+}
+
+Array select(const Arrays& operands) {
+  const std::int64_t width = size_of(operands[1].dtype);
+  return compute(operands[1].dtype, operands, [=](Row row) {
+    for (std::int64_t i = 0; i < row.length; ++i) {
+      std::memcpy(row.at(0, i), row.at(row.get<std::uint8_t>(1, i) != 0 ? 2 : 3, i), width);
+    }
+  });
+}
+
+/// The widest type of its kind, in which many elements of `dtype` are combined.
+DType total_type(DType dtype) { return is_float(dtype) ? DType::kFloat64 : working_type(dtype); }
+
+/// Totals of no elements yet.
+Array start_totals(Function combiner, DType dtype, const Ints& shape) {
+  return clone(broadcast(cast(to_array(ops::identity_of(combiner, dtype)), total_type(dtype)), shape));
+}
+
+/// Views `x`, whose axes have `labels`, with an axis for each of `loops`. It repeats along those that it lacks.
+Array along(Array x, const std::string& labels, const std::string& loops, const Ints& extents) {
+  Ints strides(loops.size(), 0);
+  for (std::size_t axis = 0; axis < labels.size(); ++axis) strides[loops.find(labels[axis])] += x.strides[axis];
+  x.shape = extents;
+  x.strides = strides;
+  return x;
+}
+
+template <typename T>
+void multiply_add_row(Row row) {
+  for (std::int64_t i = 0; i < row.length; ++i) row.set(i, row.get<T>(0, i) + row.get<T>(1, i) * row.get<T>(2, i));
+}
+
+}  // namespace
+
+Array map(Function function, const Arrays& operands, DType to) {
+  const Array& x = operands[0];
+  if (function == Function::kCast) return cast(x, to);
+  if (function == Function::kBitcast) return {to, x.shape, x.strides, x.data, x.owner};
+  if (function == Function::kSelect) return select(operands);
+  if (function == Function::kNot && to == DType::kBool) {
+    return map(Function::kEqual, {x, broadcast(to_array(ops::identity_of(Function::kOr, to)), x.shape)}, to);
+  }
+  const DType working = working_type(x.dtype);
+  Arrays widened;
+  for (const Array& operand : operands) widened.push_back(cast(operand, working));
+  const bool compares = info(function).result == FunctionInfo::Result::kBool;
+  return cast(compute(compares ? to : working, widened, row_function(function, working)), to);
+}
+
+Array reduce(Function combiner, const Array& x, const Ints& axes) {
+  Ints kept = x.shape;
+  Ints dropped;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) dropped.push_back(x.shape[axis]);
+  }
+  for (const std::int64_t axis : axes) kept[axis] = 1;
+  const Array totals = start_totals(combiner, x.dtype, kept);
+  const Array repeated = broadcast(totals, x.shape);
+  for_each_row({repeated, repeated, cast(x, totals.dtype)}, row_function(combiner, totals.dtype));
+  return cast(reshape(totals, dropped), x.dtype);
+}
+
+Array contract(const Array& left, const Array& right, const ops::Einsum& spec, DType to) {
+  std::map<char, std::int64_t> extents;
+  for (std::int64_t axis = 0; axis < left.rank(); ++axis) extents[spec.left[axis]] = left.shape[axis];
+  for (std::int64_t axis = 0; axis < right.rank(); ++axis) extents[spec.right[axis]] = right.shape[axis];
+  const auto shape_of = [&](const std::string& labels) {
+    Ints shape;
+    for (const char label : labels) shape.push_back(extents.at(label));
+    return shape;
+  };
+
+  const Array totals = start_totals(Function::kAdd, to, shape_of(spec.result));
+  const auto widened = [&](const Array& x) { return cast(cast(x, compute_type(to)), totals.dtype); };
+  // With the result's axes innermost, no addition waits for the one before.
+  const std::string loops = spec.reduced() + spec.result;
+  const Ints shape = shape_of(loops);
+  for_each_row({along(totals, spec.result, loops, shape), along(widened(left), spec.left, loops, shape),
+                along(widened(right), spec.right, loops, shape)},
+               is_float(to) ? multiply_add_row<double> : multiply_add_row<std::uint64_t>);
+  return cast(totals, to);
+}
+
+}  // namespace kiln::reference

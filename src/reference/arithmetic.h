@@ -1,0 +1,15 @@
+// The primitives that compute: maps, reductions and contractions.
+#pragma once
+
+#include "ir/scalar.h"
+#include "ops/reductions.h"
+#include "reference/array.h"
+
+namespace kiln::reference {
+
+/// `to` is the type of the result.
+Array map(Function function, const Arrays& operands, DType to);
+Array reduce(Function combiner, const Array& x, const Ints& axes);
+Array contract(const Array& left, const Array& right, const ops::Einsum& spec, DType to);
+
+}  // namespace kiln::reference
