@@ -1,0 +1,1 @@
+kiln_layer(passes USES ops reference)

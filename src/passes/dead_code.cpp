@@ -1,0 +1,55 @@
+#include "passes/dead_code.h"
+
+#include <map>
+#include <ranges>
+
+#include "passes/queries.h"
+#include "passes/rewriter.h"
+
+namespace kiln::passes {
+namespace {
+
+/// For each node, whether it has a check that could be the first to fail.
+std::vector<bool> find_effects(const Graph& graph) {
+  std::vector<bool> effects;
+  std::set<Dim, DimOrder> known_zeros{0};
+  for (const Node* node : graph.nodes()) {
+    if (node->is(Primitive::kCheck)) {
+      const Dim& zero = node->attributes.dim("zero");
+      effects.push_back(!known_zeros.contains(-zero) && known_zeros.insert(zero).second);
+    } else {
+      effects.push_back(contains(*node, Primitive::kCheck));
+    }
+  }
+  return effects;
+}
+
+std::vector<bool> find_live_nodes(const Graph& graph) {
+  std::vector<bool> live = find_effects(graph);
+  for (const Graph::Output& output : graph.outputs()) live[output.value->id] = true;
+
+  std::map<std::string, int> definitions;
+  for (const Node* node : graph.nodes()) {
+    for (const Dim& symbol : node->defined_symbols()) definitions[symbol.atom()->name] = node->id;
+  }
+  for (const Node* node : std::views::reverse(graph.nodes())) {
+    if (!live[node->id]) continue;
+    for (const Value& operand : node->operands) live[operand->id] = true;
+    if (definitions.empty()) continue;
+    for (const std::string& symbol : node->mentioned_symbols()) {
+      if (definitions.contains(symbol)) live[definitions.at(symbol)] = true;
+    }
+  }
+  return live;
+}
+
+}  // namespace
+
+Graph remove_dead_code(const Graph& graph) {
+  const std::vector<bool> live = find_live_nodes(graph);
+  return rewrite(graph, remove_dead_code, [&](Rewriter& rewriter, const Node& node) {
+    return live[node.id] ? rewriter.copy(node).results() : Values();
+  });
+}
+
+}  // namespace kiln::passes

@@ -1,0 +1,51 @@
+#include "passes/queries.h"
+
+#include <algorithm>
+
+namespace kiln::passes {
+
+bool is_small(const Shape& shape) { return is_static(shape) && product(shape).value() <= kMostElementsRead; }
+
+const Tensor* small_constant(Value x) {
+  return x->is(Primitive::kConstant) && is_small(x.shape()) ? &x->attributes.tensor("value") : nullptr;
+}
+
+Value behind_views(Value x) {
+  while (x->op->is_view()) x = x->operands[0];
+  return x;
+}
+
+std::vector<const Graph*> regions_of(const Node& node) {
+  std::vector<const Graph*> regions;
+  for (const auto& [name, attribute] : node.attributes.entries()) {
+    if (const auto* region = std::get_if<Region>(&attribute.value)) regions.push_back(region->get());
+  }
+  return regions;
+}
+
+bool contains(const Node& node, Primitive primitive) {
+  return node.is(primitive) || std::ranges::any_of(regions_of(node), [&](const Graph* region) {
+           return std::ranges::any_of(region->nodes(), [&](const Node* inner) { return contains(*inner, primitive); });
+         });
+}
+
+std::vector<int> count_uses(const Graph& graph) {
+  std::vector<int> uses(graph.nodes().size());
+  for (const Node* node : graph.nodes()) {
+    for (const Value& operand : node->operands) ++uses[operand->id];
+  }
+  for (const Graph::Output& output : graph.outputs()) ++uses[output.value->id];
+  return uses;
+}
+
+bool Weights::contains(Value value) {
+  while (is_weight_.size() <= value->id) {
+    const Node& node = *value.graph().nodes()[is_weight_.size()];
+    is_weight_.push_back(!node.is(Primitive::kParameter) && std::ranges::all_of(node.operands, [&](Value operand) {
+      return is_weight_[operand->id];
+    }) && node.mentioned_symbols().empty());
+  }
+  return is_weight_[value->id];
+}
+
+}  // namespace kiln::passes

@@ -1,0 +1,36 @@
+// What several passes ask of a graph.
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace kiln::passes {
+
+/// The most elements of a tensor that a pass reads or computes. It covers shapes, indices and most biases; anything
+/// larger stays unread until the artifact is written.
+inline constexpr std::int64_t kMostElementsRead = 1024;
+
+bool is_small(const Shape& shape);
+/// The value of `x`, if it is a small constant.
+const Tensor* small_constant(Value x);
+/// The first value above `x` that is not a view.
+Value behind_views(Value x);
+
+std::vector<const Graph*> regions_of(const Node& node);
+/// Whether `node` is that primitive, or has one in its regions at any depth.
+bool contains(const Node& node, Primitive primitive);
+
+/// For each node, how many operands and outputs are results of it.
+std::vector<int> count_uses(const Graph& graph);
+
+/// The values of one graph that depend on no input and no symbol. The graph may grow between questions.
+class Weights {
+ public:
+  bool contains(Value value);
+
+ private:
+  std::vector<bool> is_weight_;
+};
+
+}  // namespace kiln::passes

@@ -1,0 +1,56 @@
+#include "passes/rewriter.h"
+
+#include <algorithm>
+
+#include "passes/queries.h"
+#include "support/error.h"
+
+namespace kiln::passes {
+
+Rewriter::Rewriter(const Graph& source, Pass pass)
+    : graph_(source.sibling()), pass_(pass), replacements_(source.nodes().size()) {}
+
+Values Rewriter::operands(const Node& node) const {
+  Values values(node.operands.size());
+  std::ranges::transform(node.operands, values.begin(), [&](Value operand) { return replacement(operand); });
+  return values;
+}
+
+const Node& Rewriter::copy(const Node& node) {
+  if (regions_of(node).empty()) return graph_.add_like(node, operands(node));
+  Node rewritten = node;
+  for (const auto& [name, attribute] : node.attributes.entries()) {
+    if (const auto* region = std::get_if<Region>(&attribute.value)) {
+      rewritten.attributes.set(name, std::make_shared<const Graph>(pass_(**region)));
+    }
+  }
+  return graph_.add_like(rewritten, operands(node));
+}
+
+Graph rewrite(const Graph& source, Pass pass, const Rewriter::Visit& visit) {
+  Rewriter rewriter(source, pass);
+  Graph& graph = rewriter.graph_;
+  for (const auto& [name, value] : source.inputs()) {
+    graph.set_origins(value->origins);
+    rewriter.replacements_[value->id] = {graph.add_input(name, value.type())};
+  }
+  for (const Node* node : source.nodes()) {
+    if (node->is(Primitive::kParameter)) continue;
+    graph.set_origins(node->origins);
+    const Values& results = rewriter.replacements_[node->id] = visit(rewriter, *node);
+    if (!results.empty() && !std::ranges::equal(results, node->types, {}, &Value::type)) {
+      bug("a pass changed the types of ", node->op->name, ", which were ", node->types);
+    }
+  }
+  for (const auto& [name, value, alias] : source.outputs()) graph.add_output(name, rewriter.replacement(value), alias);
+  graph.set_origins({});
+  return std::move(graph);
+}
+
+void merge_next_origins(const Node& a, const Node& b) {
+  Origins origins = a.origins;
+  origins.insert(b.origins.begin(), b.origins.end());
+  a.graph->set_origins(std::move(origins));
+}
+
+}  // namespace kiln::passes
