@@ -42,27 +42,30 @@ class Parser {
     separated_until(close, item);
   }
 
+  bool at_digit() { return std::isdigit(static_cast<unsigned char>(in_.peek())); }
+
+  /// A number as it is, and a name in quotes: a model may well call an input "0".
   std::string value_name() {
     in_.expect("%");
-    return in_.name();
+    return at_digit() ? in_.name() : quote(in_.name());
   }
 
   Value value() {
     const std::string name = value_name();
-    if (!values_.contains(name)) fail("the value ", quote(name), " is not defined");
+    if (!values_.contains(name)) fail("the value ", name, " is not defined");
     return values_.at(name);
   }
 
   void define(const std::string& name, Value value) {
-    if (!values_.emplace(name, value).second) fail("the value ", quote(name), " is defined twice");
+    if (!values_.emplace(name, value).second) fail("the value ", name, " is defined twice");
   }
 
   void input() {
     in_.expect("%");
-    const bool numbered = std::isdigit(static_cast<unsigned char>(in_.peek()));
+    const bool numbered = at_digit();
     const std::string name = in_.name();
     in_.expect(":");
-    define(name, graph_.add_input(numbered ? "" : name, type()));
+    define(numbered ? name : quote(name), graph_.add_input(numbered ? "" : name, type()));
   }
 
   void output() {
@@ -164,17 +167,18 @@ class Parser {
   }
 
   Dim sum() {
-    Dim total = in_.accept("-") ? -term() : term();
+    Dim total = term(in_.accept("-") ? -1 : 1);
     while (in_.peek() == '+' || in_.peek() == '-') {
       const int sign = in_.peek() == '+' ? 1 : -1;
       in_.expect(sign > 0 ? "+" : "-");
-      total = total + term() * sign;
+      total = total + term(sign);
     }
     return total;
   }
 
-  Dim term() {
-    Dim total = factor();
+  Dim term(int sign) {
+    // The least integer is the only one whose digits do not fit without their sign.
+    Dim total = sign < 0 && in_.accept("9223372036854775808") ? Dim(INT64_MIN) : factor() * sign;
     while (in_.accept("*")) total = total * factor();
     return total;
   }
@@ -182,7 +186,7 @@ class Parser {
   Dim factor() {
     using Binary = Dim (*)(const Dim&, const Dim&);
     static const std::map<std::string, Binary> functions{{"div", floor_div}, {"min", min}, {"max", max}};
-    if (std::isdigit(static_cast<unsigned char>(in_.peek()))) return in_.integer();
+    if (at_digit()) return in_.integer();
     if (in_.accept("$")) return Dim::symbol(in_.quoted());
     const std::string name = in_.name();
     if (!functions.contains(name)) return Dim::symbol(name);
