@@ -17,7 +17,10 @@ constexpr int kProofSteps = 64;
 bool is_unbounded(std::int64_t end) { return end == INT64_MIN || end == INT64_MAX; }
 std::int64_t saturate(__int128 value) { return std::clamp<__int128>(value, INT64_MIN, INT64_MAX); }
 
-std::int64_t floor_quotient(std::int64_t a, std::int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); }
+std::int64_t floor_quotient(std::int64_t a, std::int64_t b) {
+  if (b == -1) return (-Dim(a)).value();  // fails where the division would trap
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
 
 Interval operator+(Interval a, Interval b) {
   return {a.lower == INT64_MIN || b.lower == INT64_MIN ? INT64_MIN : saturate(__int128{a.lower} + b.lower),
@@ -45,8 +48,8 @@ Dim make_atom(Atom::Kind kind, const Dim& first, const Dim& second, Interval ran
 
 /// `term / divisor`, if that is a term.
 std::optional<Term> divide(Term term, const Term& divisor) {
-  if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
-  term.coefficient /= divisor.coefficient;
+  if (__int128{term.coefficient} % divisor.coefficient != 0) return std::nullopt;
+  term.coefficient = floor_quotient(term.coefficient, divisor.coefficient);
   for (const AtomPointer& atom : divisor.atoms) {
     const auto found = std::ranges::find_if(term.atoms, [&](const AtomPointer& own) { return *own <=> *atom == 0; });
     if (found == term.atoms.end()) return std::nullopt;
