@@ -33,11 +33,81 @@ struct Cell {
 /// The members of abi::Services.
 enum class Service { kLaunch, kArena, kAllocate, kRelease, kSetOutput, kFail, kExternal, kMath };
 
+/// Each is followed by its operands. An operand in brackets may be an empty register.
+enum class Opcode {
+  // These depend on their operands alone.
+  kConstant,  // `number` in every lane: an integer's value, or a float's bits
+  kWeights,   // abi::Call::weights
+  kInputs,    // abi::Call::inputs
+  kArgument,  // the kernel's argument `number`
+  kScratch,   // this and the next two are parameters of an abi::Kernel
+  kTasksBegin,
+  kTasksEnd,
+  kKernel,       // the address of the program's kernel `number`
+  kText,         // the address of `text`
+  kLaneNumbers,  // 0, 1, 2...
+  kApply,        // the operands of `function`, for which `is_native` holds
+  kMultiplyAdd,  // a, b, c
+  kSplat,        // a scalar
+  kShuffle,      // a, b; the result has their lanes `picks`
+
+  // The place in memory is `number` bytes and `index` elements past `base`. A gather's or scatter's index is a vector.
+  kLoad,      // base, [index], [mask]
+  kStore,     // base, [index], [mask], value
+  kGather,    // base, index, [mask]
+  kScatter,   // base, index, [mask], value
+  kPrefetch,  // base, [index]
+  kStack,     // the address of `number` bytes
+
+  kCell,   // the initial value; the result is good only for kRead, kWrite and kWhile
+  kRead,   // cell
+  kWrite,  // cell, value
+
+  kRepeat,  // begin, end; runs its block with the result as the index
+  kWhile,   // cell; runs its block
+  kBranch,  // condition; runs the first or the second of its blocks
+  kLeave,
+
+  kCall,    // the arguments of `service`
+  kFailed,  // whether abi::Call::failed is set
+};
+
+/// Positions among the operands of an instruction that touches memory.
+enum MemoryOperand { kBaseOperand, kIndexOperand, kMaskOperand, kValueOperand };
+
+struct Instruction;
+/// A register is in scope from its definition to the end of the block.
+using Block = std::vector<Instruction>;
+
+struct Instruction {
+  Opcode opcode;
+  Register result;
+  std::vector<Register> operands;
+
+  Function function{};
+  Service service{};
+  std::int64_t number = 0;
+  std::vector<std::int64_t> picks;
+  std::string text;
+  std::vector<Block> blocks;
+};
+
+/// Whether kApply can do `function` on operands of `dtype`, giving `to`. These are what machines have instructions for,
+/// and they promise less than ir/scalar.h: no integer division may overflow or be by zero, and the result means nothing
+/// if a shift is by the width or more, or a float is cast to an integer that cannot hold it.
+bool is_native(Function function, DType dtype, DType to);
+
+std::string to_string(Type type);
+std::string to_string(Opcode opcode);
+std::string to_string(Service service);
+
 struct Routine {
   /// An abi::Entry or an abi::Kernel.
   enum class Kind { kEntry, kKernel };
 
   Kind kind;
+  Block body;
+  int registers = 0;  // they are numbered from 0, in the order of their definitions
 };
 
 struct Program {

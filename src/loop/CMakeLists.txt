@@ -1,0 +1,1 @@
+kiln_layer(loop USES abi ir)
