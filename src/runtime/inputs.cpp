@@ -98,7 +98,7 @@ void check_overlaps(const Signature& signature, std::span<const abi::Tensor> inp
 
 std::size_t input_index(const Signature& signature, std::string_view name) {
   const auto port = std::ranges::find(signature.inputs, name, &Port::name);
-  if (port == signature.inputs.end()) fail("there is no input ", quote(name), "; ", input_names(signature));
+  if (port == signature.inputs.end()) unknown_input(signature, name);
   return port - signature.inputs.begin();
 }
 
@@ -106,19 +106,27 @@ bool is_overwritten(const Signature& signature, std::size_t index) {
   return std::ranges::any_of(signature.outputs, [=](const Port& output) { return output.alias == index; });
 }
 
+void unknown_input(const Signature& signature, std::string_view name) {
+  fail("there is no input ", quote(name), "; ", input_names(signature));
+}
+
+void wrong_count(const Signature& signature, std::size_t count) {
+  fail("wrong number of inputs: ", count, " instead of ", signature.inputs.size(), "; ", input_names(signature));
+}
+
+void missing_input(const Signature& signature, std::size_t index) {
+  fail("input ", quote(signature.inputs.at(index).name), " is missing; ", input_names(signature));
+}
+
 void wrong_type(const Port& port, std::string_view found) {
   fail("input ", quote(port.name), " has type ", found, ", but the model expects ", type_of(port));
 }
 
 void check_inputs(const Signature& signature, std::span<const abi::Tensor> inputs) {
-  if (inputs.size() != signature.inputs.size()) {
-    fail("wrong number of inputs: ", inputs.size(), " instead of ", signature.inputs.size(), "; ",
-         input_names(signature));
-  }
+  if (inputs.size() != signature.inputs.size()) wrong_count(signature, inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index) {
-    const Port& port = signature.inputs[index];
-    if (inputs[index].rank == kMissing) fail("input ", quote(port.name), " is missing; ", input_names(signature));
-    check_input(port, inputs[index]);
+    if (inputs[index].rank == kMissing) missing_input(signature, index);
+    check_input(signature.inputs[index], inputs[index]);
   }
   check_symbols(signature, inputs);
   check_overlaps(signature, inputs);

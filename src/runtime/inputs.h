@@ -21,6 +21,10 @@ std::size_t input_index(const artifact::Signature& signature, std::string_view n
 /// Whether a call writes to input `index`, because an output is aliased to it.
 bool is_overwritten(const artifact::Signature& signature, std::size_t index);
 
+/// The refusals of `check_inputs` and `input_index`, for a front that finds a fault before it has tensors to show them.
+[[noreturn]] void unknown_input(const artifact::Signature& signature, std::string_view name);
+[[noreturn]] void wrong_count(const artifact::Signature& signature, std::size_t count);
+[[noreturn]] void missing_input(const artifact::Signature& signature, std::size_t index);
 /// Refuses a value for `port` whose element type is called `found`.
 [[noreturn]] void wrong_type(const artifact::Port& port, std::string_view found);
 
