@@ -1,0 +1,21 @@
+find_package(CLI11 REQUIRED)
+find_package(libzip REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+kiln_layer(cli USES driver reference runtime)
+target_link_libraries(kiln_cli PRIVATE CLI11::CLI11 libzip::zip nlohmann_json::nlohmann_json)
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
+# These two run once, and their headers take long to optimise.
+set_source_files_properties(arguments.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# The Python package and the tests link the layer too, and have a main of their own.
+get_target_property(sources kiln_cli SOURCES)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+set_property(TARGET kiln_cli PROPERTY SOURCES ${sources})
+
+# A wheel's command is kiln.__main__, so that it holds one copy of LLVM.
+if(NOT SKBUILD)
+  add_executable(kiln main.cpp)
+  target_link_libraries(kiln PRIVATE kiln_cli)
+  set_target_properties(kiln PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

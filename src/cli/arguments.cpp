@@ -1,0 +1,72 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "support/error.h"
+
+namespace kiln::cli {
+namespace {
+
+void add_repeated(CLI::App& command, const std::string& name, std::vector<std::string>& values, const std::string& form,
+                  const std::string& help) {
+  command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+/// A command, with the options that say how to compile its model.
+CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const std::string& name,
+                      const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.callback([&arguments, which] { arguments.command = which; });
+  const char* model = which == Command::kCompile ? "A source model" : "A source model or an artifact";
+  command.add_option("MODEL", arguments.model, model)->type_name("")->required();
+  command.add_option("--target", arguments.target, "host (the default), reference, or a CPU such as x86-64-v3")
+      ->type_name("TARGET");
+  add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");
+  add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "The size of every input dimension of that name");
+  add_repeated(command, "--const", arguments.constants, "INPUT=VALUE", "Make an input constant: 1, [2,3] or FILE.npy");
+  command.add_option("--dump", arguments.dump, "Write the IR after each stage into a folder")->type_name("FOLDER");
+  command.add_flag("--guard-pages", arguments.guard_pages, "Put guard pages round every buffer (slow)");
+  return command;
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  add_repeated(command, "--input", arguments.inputs, "INPUT=FILE.npy", "One input; with none, all are random");
+  command.add_option("--inputs", arguments.input_archive, "Inputs, by their names")->type_name("FILE.npz");
+  command.add_option("--threads", arguments.threads, "By default, one for each available CPU")->type_name("N");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) {
+  Arguments arguments{};
+  CLI::App app("Compiles trained models into one file of fast native code.", "kiln");
+  app.set_version_flag("--version", "kiln " KILN_VERSION);
+  app.require_subcommand(0, 1);
+
+  CLI::App& compile = add_command(app, arguments, Command::kCompile, "compile", "Compile a model into an artifact");
+  compile.add_option("-o,--output", arguments.output, "The artifact to write")->type_name("FILE.kiln")->required();
+
+  CLI::App& run = add_command(app, arguments, Command::kRun, "run", "Run a model once");
+  add_run_options(run, arguments);
+  run.add_option("-o,--output", arguments.output, "Where to save the outputs")->type_name("FILE.npz");
+
+  CLI::App& bench = add_command(app, arguments, Command::kBench, "bench", "Measure a model's latency");
+  add_run_options(bench, arguments);
+  bench.add_option("--runs", arguments.runs, "By default, as many as fit in two seconds")->type_name("N");
+
+  CLI::App& inspect = add_command(app, arguments, Command::kInspect, "inspect", "List inputs, outputs and kernels");
+  for (CLI::App* command : {&bench, &inspect}) command->add_flag("--json", arguments.json, "Print JSON");
+
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    fail(error.what(), "\n  `kiln --help` lists the commands, and `kiln COMMAND --help` the options of one");
+  }
+  if (app.get_subcommands().empty()) fail("a command is required\n\n", app.help());
+  return arguments;
+}
+
+}  // namespace kiln::cli

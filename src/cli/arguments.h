@@ -1,0 +1,37 @@
+// What the command line says.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kiln::cli {
+
+enum class Command { kCompile, kRun, kBench, kInspect };
+
+/// Options as they were typed. Those that repeat hold NAME=VALUE.
+struct Arguments {
+  Command command;
+  std::string model;
+  std::optional<std::string> output;
+  bool json = false;
+
+  std::optional<std::string> target;
+  std::vector<std::string> shapes;
+  std::vector<std::string> dimensions;
+  std::vector<std::string> constants;
+  std::optional<std::string> dump;
+  bool guard_pages = false;
+
+  std::vector<std::string> inputs;
+  std::optional<std::string> input_archive;
+  int threads = 0;
+  std::optional<int> runs;
+
+  bool gives_inputs() const { return !inputs.empty() || input_archive; }
+};
+
+/// Parses the words after the program's name. Gives nothing if they ask for help or the version, which it prints.
+std::optional<Arguments> parse_arguments(const std::vector<std::string>& words);
+
+}  // namespace kiln::cli

@@ -1,0 +1,126 @@
+#include "cli/commands.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+
+#include "artifact/writer.h"
+#include "cli/inputs.h"
+#include "cli/interruption.h"
+#include "cli/numpy_files.h"
+#include "cli/reports.h"
+#include "cli/source.h"
+#include "support/error.h"
+
+namespace kiln::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+enum ExitCode { kDone = 0, kBadInput = 2, kUnsupported = 3, kBug = 70 };
+
+/// The first runs fault in the weights and the arena, and wake the CPU.
+constexpr std::chrono::milliseconds kWarmUpTime{200};
+constexpr std::chrono::seconds kBenchTime{2};
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) fail("cannot print: ", std::strerror(errno));
+}
+
+void compile_command(const Arguments& arguments) {
+  ProgressLine progress;
+  const artifact::Contents contents = compile_source(arguments, progress);
+  const DeferredInterruption interruption;
+  write_atomically(*arguments.output, [&](const OutputFile& file) { write(contents, file); });
+}
+
+void run_command(const Arguments& arguments) {
+  NamedArrays given = read_inputs(arguments);
+  const Runner runner = make_runner(arguments);
+  const std::vector<artifact::Port>& ports = runner.signature.outputs;
+  const bool to_npy = arguments.output && arguments.output->ends_with(".npy");
+  if (to_npy && ports.size() != 1) fail("an .npy file holds one array, but the model has ", ports.size(), " outputs");
+  const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
+  const std::vector<runtime::Output> outputs = runner.run(inputs.views);
+
+  std::vector<std::pair<std::string, abi::Tensor>> tensors;
+  for (std::size_t index = 0; index < ports.size(); ++index) {
+    const auto& [data, shape, owner] = outputs[index];
+    tensors.emplace_back(ports[index].name, abi::Tensor{data, shape.data(), std::ssize(shape),
+                                                        static_cast<std::int64_t>(ports[index].dtype)});
+  }
+  if (arguments.output) {
+    const DeferredInterruption interruption;
+    to_npy ? write_npy(*arguments.output, tensors[0].second) : write_npz(*arguments.output, tensors);
+  }
+  for (const auto& [name, tensor] : tensors) print(to_text(name, tensor));
+}
+
+void bench_command(const Arguments& arguments) {
+  if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
+  NamedArrays given = read_inputs(arguments);
+  const Runner runner = make_runner(arguments);
+  const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
+  for (const auto end = Clock::now() + kWarmUpTime; Clock::now() < end;) runner.run(inputs.views);
+
+  std::vector<double> times;
+  const auto end = Clock::now() + kBenchTime;
+  do {
+    const auto start = Clock::now();
+    runner.run(inputs.views);
+    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+  } while (arguments.runs ? std::ssize(times) < *arguments.runs : Clock::now() < end);
+
+  std::ranges::sort(times);
+  const Measurement measurement{.target = runner.target,
+                                .threads = runner.threads,
+                                .random_inputs = inputs.random,
+                                .runs = std::ssize(times),
+                                .minimum_ms = times.front(),
+                                .median_ms = times[times.size() / 2],
+                                .p90_ms = times[times.size() * 9 / 10]};
+  print(arguments.json ? to_json(measurement) : to_text(measurement));
+}
+
+void inspect_command(const Arguments& arguments) {
+  const Inspection inspection = inspect(arguments);
+  print(arguments.json ? to_json(inspection) : to_text(inspection));
+}
+
+void perform(const Arguments& arguments) {
+  std::error_code missing;
+  if (arguments.output && std::filesystem::equivalent(arguments.model, *arguments.output, missing)) {
+    fail("the output ", quote(*arguments.output), " would overwrite the model");
+  }
+  switch (arguments.command) {
+    case Command::kCompile: return compile_command(arguments);
+    case Command::kRun: return run_command(arguments);
+    case Command::kBench: return bench_command(arguments);
+    case Command::kInspect: return inspect_command(arguments);
+  }
+}
+
+int report(ExitCode code, const char* message) {
+  std::fprintf(stderr, "%s: %s\n", code == kBug ? "internal error (a bug in Kiln)" : "error", message);
+  return code;
+}
+
+}  // namespace
+
+int run_command_line(const std::vector<std::string>& words) {
+  try {
+    if (const auto arguments = parse_arguments(words)) perform(*arguments);
+    return kDone;
+  } catch (const Error& error) {
+    return report(error.kind() == Error::Kind::kUnsupported ? kUnsupported : kBadInput, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(kBadInput, "out of memory");
+  } catch (const std::exception& error) {
+    return report(kBug, error.what());
+  }
+}
+
+}  // namespace kiln::cli

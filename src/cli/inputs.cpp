@@ -1,0 +1,92 @@
+#include "cli/inputs.h"
+
+#include <cstdio>
+#include <random>
+
+#include "cli/options.h"
+#include "runtime/inputs.h"
+#include "support/error.h"
+
+namespace kiln::cli {
+namespace {
+
+constexpr int kSeed = 0;
+
+using Sizes = std::map<std::string, std::int64_t>;
+
+/// What --dim says of the model's symbols, and what --shape implies, so that one shape can size several inputs.
+Sizes symbol_sizes(const artifact::Signature& signature, const ReadOptions& options) {
+  Sizes sizes = options.dimensions;
+  for (const artifact::Port& port : signature.inputs) {
+    if (!options.shapes.contains(port.name)) continue;
+    const std::vector<artifact::Extent>& given = options.shapes.at(port.name);
+    for (std::size_t axis = 0; axis < given.size() && axis < port.shape.size(); ++axis) {
+      const auto* symbol = std::get_if<std::string>(&port.shape[axis]);
+      const auto* size = std::get_if<std::int64_t>(&given[axis]);
+      if (symbol != nullptr && size != nullptr) sizes.emplace(*symbol, *size);
+    }
+  }
+  return sizes;
+}
+
+/// A symbol that has no size is 1.
+Ints resolve(const std::vector<artifact::Extent>& extents, const Sizes& sizes) {
+  Ints shape;
+  for (const artifact::Extent& extent : extents) {
+    if (const auto* symbol = std::get_if<std::string>(&extent)) {
+      shape.push_back(sizes.contains(*symbol) ? sizes.at(*symbol) : 1);
+    } else {
+      shape.push_back(std::get<std::int64_t>(extent));
+    }
+  }
+  return shape;
+}
+
+/// Floats are uniform from -1 to 1. Integers are 0 or 1, which are valid as masks and as indices into nearly anything.
+Array random_array(DType dtype, const Ints& shape, std::mt19937& random) {
+  Array array{dtype, shape, std::vector<std::byte>(byte_count(dtype, shape))};
+  for (std::size_t at = 0; at < array.bytes.size(); at += size_of(dtype)) {
+    write_float(dtype, &array.bytes[at], is_float(dtype) ? random() * 0x1p-31 - 1 : random() % 2);
+  }
+  return array;
+}
+
+NamedArrays random_inputs(const artifact::Signature& signature, const ReadOptions& options) {
+  const Sizes sizes = symbol_sizes(signature, options);
+  std::mt19937 random(kSeed);
+  NamedArrays arrays;
+  std::vector<std::string> described;
+  for (const auto& [name, dtype, declared, alias] : signature.inputs) {
+    const Ints shape = resolve(options.shapes.contains(name) ? options.shapes.at(name) : declared, sizes);
+    arrays.emplace_back(name, random_array(dtype, shape, random));
+    described.push_back(cat(quote(name), " ", dtype, shape));
+  }
+  std::fprintf(stderr, "note: no inputs were given, so they are random (seed %d): %s\n", kSeed,
+               join(described).c_str());
+  return arrays;
+}
+
+}  // namespace
+
+NamedArrays read_inputs(const Arguments& arguments) {
+  NamedArrays arrays = arguments.input_archive ? read_npz(*arguments.input_archive) : NamedArrays();
+  for (const auto& [name, path] : parse_assignments("--input", arguments.inputs)) {
+    arrays.emplace_back(name, read_npy(path));
+  }
+  return arrays;
+}
+
+Inputs arrange_inputs(NamedArrays given, const artifact::Signature& signature, const Arguments& arguments) {
+  const bool random = !arguments.gives_inputs() && !signature.inputs.empty();
+  Inputs inputs{.arrays = random ? random_inputs(signature, read_options_of(arguments)) : std::move(given),
+                .views = std::vector(signature.inputs.size(), runtime::kMissingInput),
+                .random = random};
+  for (auto& [name, array] : inputs.arrays) {
+    abi::Tensor& view = inputs.views[runtime::input_index(signature, name)];
+    if (view.rank != runtime::kMissing) fail("input ", quote(name), " is given twice");
+    view = array.view();
+  }
+  return inputs;
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,32 @@
+#include "cli/interruption.h"
+
+#include <atomic>
+
+#include "support/error.h"
+
+namespace kiln::cli {
+namespace {
+
+std::atomic<int> received = 0;  // a handler can reach nothing but a global
+
+void note(int signal) { received = signal; }
+
+}  // namespace
+
+DeferredInterruption::DeferredInterruption() {
+  for (std::size_t i = 0; i < kSignals.size(); ++i) {
+    previous_[i] = std::signal(kSignals[i], note);
+    if (previous_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);  // as under nohup
+  }
+}
+
+DeferredInterruption::~DeferredInterruption() {
+  for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], previous_[i]);
+  if (const int signal = received.exchange(0)) std::raise(signal);
+}
+
+void DeferredInterruption::check() {
+  if (received != 0) fail("interrupted");
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,106 @@
+#include "cli/source.h"
+
+#include <algorithm>
+
+#include "artifact/reader.h"
+#include "artifact/writer.h"
+#include "cli/interpreted.h"
+#include "cli/interruption.h"
+#include "cli/options.h"
+#include "driver/driver.h"
+#include "runtime/context.h"
+#include "runtime/inputs.h"
+#include "support/error.h"
+
+namespace kiln::cli {
+namespace {
+
+bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
+
+bool has_symbol(const artifact::Signature& signature, const std::string& symbol) {
+  return std::ranges::any_of(signature.inputs, [&](const artifact::Port& port) {
+    return std::ranges::count(port.shape, artifact::Extent(symbol)) != 0;
+  });
+}
+
+/// Reads an artifact, and refuses the options that come too late for one.
+artifact::Artifact read_artifact(const Arguments& arguments) {
+  if (arguments.target || !arguments.constants.empty() || arguments.dump || arguments.guard_pages) {
+    fail(quote(arguments.model), " is already compiled; --target, --const, --dump and --guard-pages need its source");
+  }
+  const bool random_inputs = arguments.command != Command::kInspect && !arguments.gives_inputs();
+  if (!random_inputs && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
+    fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
+  }
+  artifact::Artifact artifact = artifact::read(arguments.model);
+  const ReadOptions options = read_options_of(arguments);
+  for (const auto& [name, shape] : options.shapes) runtime::input_index(artifact.signature, name);
+  for (const auto& [name, size] : options.dimensions) {
+    if (!has_symbol(artifact.signature, name)) fail("--dim: no input has a dimension named ", quote(name));
+  }
+  return artifact;
+}
+
+Graph read_for_interpreter(const Arguments& arguments) {
+  if (arguments.dump || arguments.guard_pages) fail("--dump and --guard-pages need a target that is compiled");
+  return read_model(arguments.model, read_options_of(arguments));
+}
+
+artifact::Artifact compile_in_memory(const Arguments& arguments) {
+  ProgressLine progress;
+  const OutputFile file = OutputFile::in_memory(arguments.model);
+  write(compile_source(arguments, progress), file);
+  return artifact::read(file.descriptor(), arguments.model);
+}
+
+Runner native_runner(artifact::Artifact artifact, int threads) {
+  const auto model = std::make_shared<runtime::Model>(std::move(artifact));
+  const auto context = std::make_shared<runtime::Context>(model, threads);
+  return {model->signature(), model->variant().code.target, threads,
+          [context](auto inputs) { return context->run(inputs); }};
+}
+
+}  // namespace
+
+artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
+  if (arguments.target == kReferenceTarget) {
+    fail("the target \"reference\" is the interpreter, and has no artifact; `kiln run` takes it");
+  }
+  const auto report = [&progress](std::string_view stage, std::int64_t done, std::int64_t total) {
+    DeferredInterruption::check();
+    progress.update(stage, done, total);
+  };
+  report("reading", 0, 1);
+  return compile(read_model(arguments.model, read_options_of(arguments)),
+                 {arguments.target.value_or("host"), arguments.guard_pages, arguments.dump, report});
+}
+
+Runner make_runner(const Arguments& arguments) {
+  const int threads = runtime::thread_count(arguments.threads);
+  if (is_artifact_file(arguments.model)) return native_runner(read_artifact(arguments), threads);
+  if (arguments.target != kReferenceTarget) return native_runner(compile_in_memory(arguments), threads);
+  const auto graph = std::make_shared<Graph>(read_for_interpreter(arguments));
+  return {signature_of(*graph), *arguments.target, 1, [graph](auto inputs) { return run_interpreted(*graph, inputs); }};
+}
+
+Inspection inspect(const Arguments& arguments) {
+  if (is_artifact_file(arguments.model)) {
+    const artifact::Artifact artifact = read_artifact(arguments);
+    Inspection inspection{artifact.signature};
+    for (const artifact::Variant& variant : artifact.variants) {
+      inspection.variants.push_back({variant.code, std::ssize(variant.weights)});
+    }
+    return inspection;
+  }
+  if (arguments.target == kReferenceTarget) return {signature_of(read_for_interpreter(arguments))};
+
+  ProgressLine progress;
+  const artifact::Contents contents = compile_source(arguments, progress);
+  Inspection inspection{contents.signature};
+  for (const auto& [code, weights] : contents.variants) {
+    inspection.variants.push_back({code, weights.empty() ? 0 : weights.back().offset + weights.back().bytes});
+  }
+  return inspection;
+}
+
+}  // namespace kiln::cli

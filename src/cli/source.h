@@ -1,0 +1,34 @@
+// From the MODEL of a command line, a source model or an artifact, to what a command needs of it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "abi/abi.h"
+#include "artifact/contents.h"
+#include "cli/arguments.h"
+#include "cli/progress.h"
+#include "cli/reports.h"
+#include "runtime/output.h"
+
+namespace kiln::cli {
+
+/// Reads and compiles a source model. `progress` must live until the contents have been written.
+artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress);
+
+struct Runner {
+  artifact::Signature signature;
+  std::string target;
+  int threads;
+  std::function<std::vector<runtime::Output>(std::span<const abi::Tensor>)> run;
+};
+
+/// Loads an artifact, compiles a source model in memory, or hands it to the interpreter.
+Runner make_runner(const Arguments& arguments);
+
+/// A source model is compiled for this, but none of its weights is produced.
+Inspection inspect(const Arguments& arguments);
+
+}  // namespace kiln::cli

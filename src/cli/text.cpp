@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "artifact/signature.h"
+#include "cli/npy.h"
+#include "cli/reports.h"
+#include "ir/tensor.h"
+#include "support/text.h"
+
+namespace kiln::cli {
+namespace {
+
+constexpr std::int64_t kElementsShown = 8;
+
+/// Enough decimals for three significant digits, or for a nanosecond.
+std::string milliseconds(double value) {
+  int decimals = 0;
+  for (double scaled = value; scaled < 100 && decimals < 6; scaled *= 10) ++decimals;
+  std::array<char, 64> text{};
+  std::to_chars(text.begin(), text.end() - 1, value, std::chars_format::fixed, decimals);
+  return cat(text.data(), " ms");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) { return cat(count, " ", noun, count == 1 ? "" : "s"); }
+
+std::string quote_all(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = quote(text);
+  return join(texts);
+}
+
+std::string element_to_text(DType dtype, const std::byte* element) {
+  if (is_float(dtype)) return float_to_string(read_float(dtype, element), dtype);
+  const std::int64_t integer = read_integer(dtype, element);
+  return dtype == DType::kUint64 ? to_string(static_cast<std::uint64_t>(integer)) : to_string(integer);
+}
+
+std::string variant_to_text(const Inspection::Variant& variant) {
+  const artifact::Code& code = variant.code;
+  std::string text = cat("target ", quote(code.target), code.guard_pages ? " with guard pages" : "", ": ",
+                         counted(code.kernels.size(), "kernel"), ", ", code.image.size(), " bytes of code, ",
+                         variant.weight_bytes, " bytes of weights\n");
+  if (!code.features.empty()) text += cat("  needs ", quote_all(code.features), "\n");
+  for (std::size_t index = 0; index < code.kernels.size(); ++index) {
+    const auto& [strategy, sources] = code.kernels[index];
+    text += cat("  kernel ", index, " ", quote(strategy), sources.empty() ? "" : " for ", quote_all(sources), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_text(const Inspection& inspection) {
+  const auto& [inputs, outputs] = inspection.signature;
+  std::string text;
+  for (const artifact::Port& port : inputs) text += cat("input  ", quote(port.name), " ", type_of(port), "\n");
+  for (const artifact::Port& port : outputs) {
+    text += cat("output ", quote(port.name), " ", type_of(port),
+                port.alias ? cat(", which overwrites ", quote(inputs[*port.alias].name)) : "", "\n");
+  }
+  for (const Inspection::Variant& variant : inspection.variants) text += variant_to_text(variant);
+  return text;
+}
+
+std::string to_text(const Measurement& measurement) {
+  return cat("median ", milliseconds(measurement.median_ms), ", minimum ", milliseconds(measurement.minimum_ms),
+             ", 90th percentile ", milliseconds(measurement.p90_ms), "\n", counted(measurement.runs, "run"), " on ",
+             counted(measurement.threads, "thread"), ", target ", quote(measurement.target),
+             measurement.random_inputs ? ", random inputs" : "", "\n");
+}
+
+std::string to_text(const std::string& name, const abi::Tensor& output) {
+  const auto dtype = static_cast<DType>(output.dtype);
+  const Ints shape(output.shape, output.shape + output.rank);
+  const std::int64_t count = byte_count(dtype, shape) / size_of(dtype);
+  std::vector<std::string> elements(std::min(count, kElementsShown));
+  for (std::size_t index = 0; index < elements.size(); ++index) {
+    elements[index] = element_to_text(dtype, static_cast<const std::byte*>(output.data) + index * size_of(dtype));
+  }
+  if (count > kElementsShown) elements.emplace_back("...");
+  return cat(quote(name), " ", dtype, shape, " ", elements, "\n");
+}
+
+}  // namespace kiln::cli
