@@ -20,6 +20,11 @@ foreach(layer support abi artifact routines runtime target ir ops reference impo
   endif()
 endforeach()
 
+# Outside a wheel's build, the package is built for the environment that `make setup` makes.
+if(SKBUILD OR EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+  add_subdirectory(python)
+endif()
+
 if(KILN_TESTS)
   enable_testing()
   add_subdirectory(tests)

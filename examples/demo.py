@@ -5,8 +5,9 @@ import time
 import timeit
 from pathlib import Path
 
-import kiln
 import numpy as np
+
+import kiln
 
 HERE = Path(__file__).resolve().parent
 CLASSES = ("T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot")

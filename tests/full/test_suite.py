@@ -1,9 +1,9 @@
 """The benchmark's models give ONNX Runtime's answers."""
 
-import kiln
 import numpy as np
 import pytest
 
+import kiln
 from bench import suite
 from bench.accuracy import error
 from bench.inputs import sample_inputs

@@ -1,0 +1,126 @@
+// kiln._compiler: reading and compiling models, and the command line. python/kiln/_compiler.pyi documents it.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <mutex>
+
+#include "arrays.h"
+#include "artifact/writer.h"
+#include "cli/commands.h"
+#include "cli/interpreted.h"
+#include "cli/progress.h"
+#include "driver/driver.h"
+
+namespace kiln::python {
+namespace {
+
+using namespace std::chrono_literals;
+using Path = std::filesystem::path;
+
+/// A library should not draw on the terminal for a compile that nobody has to wait for.
+constexpr auto kProgressDelay = 1s;
+/// Taking the GIL can mean a wait of 5 ms, if another thread is running Python.
+constexpr auto kSignalCheckInterval = 50ms;
+
+/// A graph that Python threads may share. Compiling or interpreting one draws fresh symbols from it, so they take
+/// turns.
+struct SharedGraph {
+  explicit SharedGraph(Graph read) : graph(std::move(read)), signature(signature_of(graph)) {}
+
+  const Graph graph;
+  const artifact::Signature signature;
+  std::mutex mutex;
+};
+
+std::optional<std::string> text_of(const std::optional<Path>& path) {
+  return path ? std::optional(path->string()) : std::nullopt;
+}
+
+void add_constant(ReadOptions& options, const std::string& name, const std::string& type, nb::handle array) {
+  const std::optional<DType> dtype = parse_dtype(type);
+  if (!dtype) fail("constant ", quote(name), " has type ", type, ", which no model takes");
+  const BorrowedArray borrowed(array, *dtype);
+  const abi::Tensor view = borrowed.view();
+  options.constants.insert_or_assign(name, Tensor(*dtype, Ints(view.shape, view.shape + view.rank),
+                                                  std::vector(borrowed.bytes().begin(), borrowed.bytes().end())));
+}
+
+SharedGraph* read_file(const Path& path, const ReadOptions& options) {
+  const nb::gil_scoped_release release;
+  return new SharedGraph(read_model(path.string(), options));
+}
+
+SharedGraph* read_bytes(const nb::bytes& model, const ReadOptions& options) {
+  const std::span bytes(static_cast<const std::byte*>(model.data()), model.size());
+  const nb::gil_scoped_release release;
+  return new SharedGraph(read_model(bytes, options));
+}
+
+/// Runs Python's signal handlers, so that Ctrl-C throws.
+void check_signals() {
+  const nb::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+nb::object compile_graph(SharedGraph& shared, const std::string& target, bool guard_pages,
+                         const std::optional<Path>& dump) {
+  const OutputFile file = OutputFile::in_memory("the compiled model");
+  {
+    const nb::gil_scoped_release release;
+    const std::lock_guard lock(shared.mutex);
+    cli::ProgressLine line(kProgressDelay);
+    std::chrono::steady_clock::time_point next_check;
+    const auto progress = [&](std::string_view stage, std::int64_t done, std::int64_t total) {
+      line.update(stage, done, total);
+      if (std::chrono::steady_clock::now() < next_check) return;
+      check_signals();
+      next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
+    };
+    write(compile(shared.graph, {target, guard_pages, text_of(dump), progress}), file);
+  }
+  // The other module loads it, so that every model in the process runs on that module's pool.
+  return nb::module_::import_("kiln._runtime").attr("load_descriptor")(file.descriptor());
+}
+
+nb::list interpret_graph(SharedGraph& shared, const nb::list& arrays) {
+  return call_with_arrays(shared.signature, arrays, [&](std::span<const abi::Tensor> inputs) {
+    const std::lock_guard lock(shared.mutex);
+    return cli::run_interpreted(shared.graph, inputs);
+  });
+}
+
+int run_command_line(const std::vector<nb::bytes>& encoded) {
+  std::vector<std::string> words;
+  words.reserve(encoded.size());
+  for (const nb::bytes& word : encoded) words.emplace_back(word.c_str(), word.size());
+  return cli::run_command_line(words);
+}
+
+}  // namespace
+}  // namespace kiln::python
+
+NB_MODULE(_compiler, module) {
+  using namespace kiln::python;
+  using kiln::ReadOptions;
+  nb::module_::import_("kiln._runtime");  // for its types and its translation of errors
+
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def(nb::init<>())
+      .def_rw("shapes", &ReadOptions::shapes)
+      .def_rw("inputs", &ReadOptions::inputs)
+      .def_rw("outputs", &ReadOptions::outputs)
+      .def("set_weights", [](ReadOptions& options, const Path& path) { options.weights = path.string(); })
+      .def("add_constant", add_constant);
+  nb::class_<SharedGraph>(module, "Graph")
+      .def_ro("signature", &SharedGraph::signature)
+      .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none())
+      .def("run", interpret_graph);
+  module.def("read_file", read_file);
+  module.def("read_bytes", read_bytes);
+  module.def("run_command_line", run_command_line);
+}

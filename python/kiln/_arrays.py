@@ -1,0 +1,48 @@
+"""From what a caller passes to arrays that native code can read."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiln import _runtime
+from kiln._error import Error
+
+Array: TypeAlias = NDArray[Any]
+
+
+def numpy_type(name: str) -> np.dtype[Any]:
+    if name in np.sctypeDict:
+        return np.dtype(name)
+    import ml_dtypes  # few models need it
+
+    scalar: type[np.generic] = getattr(ml_dtypes, name)
+    return np.dtype(scalar)
+
+
+def as_array(name: str, value: Any) -> Array:
+    """A view of `value` if it is a NumPy array or offers DLPack, and otherwise what NumPy makes of it."""
+    try:
+        if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+            return np.asarray(value)
+        return _from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise Error(f"input {name!r} cannot be read as an array in the CPU's memory: {error}") from error
+
+
+def _from_dlpack(tensor: Any) -> Array:
+    try:
+        return np.from_dlpack(tensor)
+    except (BufferError, RuntimeError):
+        bits = _runtime.bfloat16_bits(tensor)
+        if bits is None:
+            raise
+        return bits.view(numpy_type("bfloat16"))
+
+
+def dense(array: Array) -> Array:
+    """`array` itself if it is row-major, aligned and in the machine's byte order, and otherwise a copy that is."""
+    flags = array.flags
+    if flags.c_contiguous and flags.aligned and array.dtype.isnative:
+        return array
+    return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")

@@ -1,0 +1,27 @@
+"""Reading and compiling models, and the command line. This module links LLVM."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiln._runtime import Model, Signature
+
+class ReadOptions:
+    shapes: dict[str, list[int | str]]
+    inputs: list[str] | None
+    outputs: list[str] | None
+    def set_weights(self, path: str | os.PathLike[str], /) -> None: ...
+    def add_constant(self, name: str, dtype: str, dense: NDArray[Any], /) -> None: ...
+
+class Graph:
+    @property
+    def signature(self) -> Signature: ...
+    def compile(self, target: str, guard_pages: bool, dump: str | os.PathLike[str] | None) -> Model: ...
+    def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], NDArray[np.uint8] | int]]:
+        """Like `Context.run`, but in the interpreter, which writes to no input."""
+
+def read_file(path: str | os.PathLike[str], options: ReadOptions, /) -> Graph: ...
+def read_bytes(model: bytes, options: ReadOptions, /) -> Graph: ...
+def run_command_line(words: list[bytes], /) -> int: ...

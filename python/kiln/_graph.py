@@ -1,0 +1,125 @@
+"""Reading and compiling. The compiler's module is imported only when it is called for, since it holds LLVM."""
+
+import functools
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from kiln._arrays import as_array, dense
+from kiln._error import Error
+from kiln._model import Model, Path, Port, describe, model_of, thread_count
+
+if TYPE_CHECKING:
+    from kiln import _compiler
+
+Shapes: TypeAlias = Mapping[str, Sequence[int | str]]
+
+
+class Graph:
+    """What `read` gives: a model that has been imported and typed, but not compiled."""
+
+    def __init__(self, read_with: Callable[[Shapes], "_compiler.Graph"], shapes: Shapes) -> None:
+        self._read_with = read_with
+        self._shapes = dict(shapes)
+        self._native = read_with(shapes)
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return describe(self._native.signature.inputs)
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        return describe(self._native.signature.outputs)
+
+    def __repr__(self) -> str:
+        return f"kiln.Graph(inputs={self.inputs}, outputs={self.outputs})"
+
+    def _with_shapes(self, shapes: Shapes) -> "Graph":
+        """Shapes decide what the importer folds, so other shapes mean reading the model again."""
+        return Graph(self._read_with, {**self._shapes, **shapes})
+
+
+def _checked_shape(name: str, shape: Sequence[int | str]) -> list[int | str]:
+    def checked(extent: object) -> int | str:
+        if isinstance(extent, str) and extent:
+            return extent
+        if isinstance(extent, numbers.Integral) and 0 <= int(extent) < 2**63:
+            return int(extent)
+        raise Error(f"the shape of input {name!r} holds {extent!r}, which is neither a size nor the name of a symbol")
+
+    if isinstance(shape, str) or not hasattr(shape, "__iter__"):
+        raise Error(f"the shape of input {name!r} is {shape!r}, but must be a sequence such as (1, 3) or ('batch', 3)")
+    return [checked(extent) for extent in shape]
+
+
+def _names(names: Sequence[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    return [names] if isinstance(names, str) else list(names)
+
+
+def read(
+    path: Path | bytes,
+    shapes: Shapes | None = None,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    weights: Path | None = None,
+    constants: Mapping[str, object] | None = None,
+) -> Graph:
+    """Reads a model from a file, or from its bytes.
+
+    `shapes` replaces the shapes that the file declares for its inputs; a string in one is a symbol. `inputs` and
+    `outputs` cut the graph at named tensors. `weights` says where the weights are, if not beside the model. `constants`
+    gives values for inputs, which then are inputs no more.
+    """
+    from kiln import _compiler
+
+    inputs, outputs = _names(inputs), _names(outputs)
+    arrays = {name: dense(as_array(name, value)).copy() for name, value in (constants or {}).items()}
+    read_source = (
+        functools.partial(_compiler.read_bytes, bytes(path))
+        if isinstance(path, bytes | bytearray | memoryview)
+        else functools.partial(_compiler.read_file, path)
+    )
+
+    def read_with(shapes: Shapes) -> _compiler.Graph:
+        options = _compiler.ReadOptions()
+        options.shapes = {name: _checked_shape(name, shape) for name, shape in shapes.items()}
+        if inputs is not None:
+            options.inputs = inputs
+        if outputs is not None:
+            options.outputs = outputs
+        if weights is not None:
+            options.set_weights(weights)
+        for name, array in arrays.items():
+            options.add_constant(name, str(array.dtype), array)
+        return read_source(options)
+
+    return Graph(read_with, shapes or {})
+
+
+def compile(
+    source: Path | bytes | Graph,
+    target: str = "host",
+    shapes: Shapes | None = None,
+    threads: int | None = None,
+    *,
+    guard_pages: bool = False,
+    dump: Path | None = None,
+) -> Model:
+    """Compiles a model: a file, its bytes, or what `read` gave.
+
+    `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes` is as for `read`, and
+    `threads` as for `load`. `guard_pages` makes slow code that faults if it passes the end of a buffer. `dump` is a
+    folder that gets the IR after each stage.
+    """
+    count = thread_count(threads)
+    if isinstance(source, Graph):
+        graph = (source._with_shapes(shapes) if shapes else source)._native
+    else:
+        graph = read(source, shapes)._native
+    if target != "reference":
+        return model_of(graph.compile(target, guard_pages, dump), count)
+    if guard_pages or dump is not None:
+        raise Error("guard_pages and dump need a target that is compiled")
+    return Model(graph.signature, lambda: graph)

@@ -1,0 +1,135 @@
+"""Models that can run."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from kiln import _runtime
+from kiln._arrays import Array, as_array, dense, numpy_type
+from kiln._error import Error
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output. A string in its shape is a size that each run decides."""
+
+    name: str
+    shape: tuple[int | str, ...]
+    dtype: np.dtype[Any]
+
+
+def describe(ports: Sequence[_runtime.Port]) -> tuple[Port, ...]:
+    return tuple(Port(port.name, tuple(port.shape), numpy_type(port.dtype)) for port in ports)
+
+
+class Runner(Protocol):
+    """A context of the runtime, or the interpreter."""
+
+    def run(self, arrays: list[Array], /) -> list[tuple[list[int], Array | int]]: ...
+
+
+class Model:
+    """What `compile` and `load` give. Any number of threads may run it at once."""
+
+    def __init__(
+        self, signature: _runtime.Signature, make_runner: Callable[[], Runner], artifact: _runtime.Model | None = None
+    ) -> None:
+        self._signature = signature
+        self._make_runner = make_runner
+        self._artifact = artifact
+        self._inputs = describe(signature.inputs)
+        self._outputs = describe(signature.outputs)
+        self._positions = {port.name: index for index, port in enumerate(self._inputs)}
+        self._output_names = [port.name for port in self._outputs]
+        self._aliases = [(index, port.alias) for index, port in enumerate(signature.outputs) if port.alias is not None]
+        self._thread = threading.local()
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        return self._outputs
+
+    def run(self, inputs: Mapping[str, object]) -> dict[str, Array]:
+        """Runs the model on inputs given by name, and returns its outputs by name, in the model's order."""
+        if not isinstance(inputs, Mapping):
+            raise Error(f"run takes a dict of inputs by name, not {type(inputs).__name__}; model(x) takes positions")
+        values: list[object] = [None] * len(self._inputs)
+        for name, value in inputs.items():
+            if name not in self._positions:
+                self._signature.refuse_name(str(name))
+            values[self._positions[name]] = value
+        return dict(zip(self._output_names, self._call(values), strict=True))
+
+    def __call__(self, *inputs: object) -> Any:
+        """Runs the model on inputs given in order. Returns an array, or a tuple of them if there are several."""
+        outputs = self._call(inputs)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def save(self, path: Path) -> None:
+        """Writes the artifact, atomically."""
+        if self._artifact is None:
+            raise Error('the target "reference" is the interpreter, and has no artifact to save')
+        self._artifact.save(path)
+
+    def __repr__(self) -> str:
+        return f"kiln.Model(inputs={self._inputs}, outputs={self._outputs})"
+
+    def _call(self, values: Sequence[object]) -> list[Array]:
+        if len(values) != len(self._inputs):
+            self._signature.refuse_count(len(values))
+        given = [self._checked(index, value) for index, value in enumerate(values)]
+        for _, alias in self._aliases:
+            if not given[alias].flags.writeable:
+                raise Error(f"input {self._inputs[alias].name!r} is updated in place, but the array is read-only")
+        arrays = [dense(array) for array in given]
+
+        outputs = [
+            arrays[data] if isinstance(data, int) else np.ndarray(shape, port.dtype, data)
+            for (shape, data), port in zip(self._runner().run(arrays), self._outputs, strict=True)
+        ]
+        for index, alias in self._aliases:
+            if outputs[index] is not given[alias]:  # a dense copy was updated, or the interpreter ran
+                given[alias][...] = outputs[index]
+                outputs[index] = given[alias]
+        return outputs
+
+    def _checked(self, index: int, value: object) -> Array:
+        """Native code checks shapes. It sees only bytes, so types are checked here."""
+        if value is None:
+            self._signature.refuse_missing(index)
+        port = self._inputs[index]
+        array = as_array(port.name, value)
+        if array.dtype != port.dtype and array.dtype != port.dtype.newbyteorder():
+            self._signature.inputs[index].refuse_type(str(array.dtype))
+        return array
+
+    def _runner(self) -> Runner:
+        runner: Runner | None = getattr(self._thread, "runner", None)
+        if runner is None:
+            runner = self._thread.runner = self._make_runner()
+        return runner
+
+
+def thread_count(threads: int | None) -> int:
+    return _runtime.thread_count(threads or 0)
+
+
+def model_of(artifact: _runtime.Model, threads: int) -> Model:
+    return Model(artifact.signature, lambda: _runtime.Context(artifact, threads), artifact)
+
+
+def load(path: Path, threads: int | None = None) -> Model:
+    """Maps an artifact. It holds native code: trust it as you would a shared library.
+
+    `threads` is how many threads a run may use. By default there is one for each CPU that the process may use.
+    """
+    return model_of(_runtime.load(path), thread_count(threads))

@@ -1,0 +1,53 @@
+"""Loading and running artifacts. This module links no compiler."""
+
+import os
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+version: str
+
+class Port:
+    @property
+    def name(self) -> str: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def shape(self) -> list[int | str]: ...
+    @property
+    def alias(self) -> int | None:
+        """For an output, the index of the input that it overwrites."""
+    def refuse_type(self, found: str, /) -> NoReturn: ...
+
+class Signature:
+    @property
+    def inputs(self) -> list[Port]: ...
+    @property
+    def outputs(self) -> list[Port]: ...
+    def refuse_name(self, name: str, /) -> NoReturn: ...
+    def refuse_count(self, count: int, /) -> NoReturn: ...
+    def refuse_missing(self, index: int, /) -> NoReturn: ...
+
+class Model:
+    @property
+    def signature(self) -> Signature: ...
+    def save(self, path: str | os.PathLike[str], /) -> None: ...
+
+class Context:
+    """Serves one thread at a time."""
+
+    def __init__(self, model: Model, threads: int, /) -> None: ...
+    def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], NDArray[np.uint8] | int]]:
+        """Takes dense arrays of the right types, one for each input.
+
+        Gives each output's shape, and its bytes or the index of the input that it was written into.
+        """
+
+def load(path: str | os.PathLike[str], /) -> Model: ...
+def load_descriptor(descriptor: int, /) -> Model: ...
+def thread_count(threads: int, /) -> int:
+    """Checks a request for threads, where 0 asks for one for each available CPU."""
+
+def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None:
+    """A read-only view of a DLPack tensor, if it holds bfloat16 and is on the CPU. NumPy cannot import those."""

@@ -1,0 +1,103 @@
+// kiln._runtime: loading and running artifacts. python/kiln/_runtime.pyi documents it.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "runtime/context.h"
+#include "runtime/inputs.h"
+#include "support/atomic_file.h"
+
+namespace kiln::python {
+namespace {
+
+using artifact::Port;
+using artifact::Signature;
+using runtime::Context;
+using runtime::Model;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// Text from a model need not be UTF-8.
+nb::str decode(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
+}
+
+void translate_exception(const std::exception_ptr& exception, void* error_type) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    PyErr_SetObject(static_cast<PyObject*>(error_type), decode(error.what()).ptr());
+  } catch (const InternalError& error) {
+    PyErr_SetObject(PyExc_RuntimeError, decode(cat("internal error (a bug in Kiln): ", error.what())).ptr());
+  }
+}
+
+nb::list shape_of(const Port& port) {
+  nb::list shape;
+  for (const artifact::Extent& extent : port.shape) {
+    const auto* symbol = std::get_if<std::string>(&extent);
+    shape.append(symbol != nullptr ? nb::object(decode(*symbol)) : nb::int_(std::get<std::int64_t>(extent)));
+  }
+  return shape;
+}
+
+nb::object bfloat16_bits(nb::handle tensor) {
+  constexpr nb::dlpack::dtype kBfloat16{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
+  nb::ndarray<nb::ro, nb::device::cpu> array;
+  if (!nb::try_cast(tensor, array, false) || array.dtype() != kBfloat16) return nb::none();
+  const nb::capsule owner(new auto(array), [](void* held) noexcept { delete static_cast<decltype(array)*>(held); });
+  const std::vector<std::size_t> shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  return nb::cast(
+      nb::ndarray<nb::numpy, const std::uint16_t>(array.data(), shape.size(), shape.data(), owner, array.stride_ptr()));
+}
+
+void bind_signature(nb::module_& module) {
+  nb::class_<Port>(module, "Port")
+      .def_prop_ro("name", [](const Port& port) { return decode(port.name); })
+      .def_prop_ro("dtype", [](const Port& port) { return to_string(port.dtype); })
+      .def_prop_ro("shape", shape_of)
+      .def_ro("alias", &Port::alias)
+      .def("refuse_type", [](const Port& port, const std::string& found) { runtime::wrong_type(port, found); });
+  nb::class_<Signature>(module, "Signature")
+      .def_ro("inputs", &Signature::inputs)
+      .def_ro("outputs", &Signature::outputs)
+      .def("refuse_name", [](const Signature& self, const std::string& name) { runtime::unknown_input(self, name); })
+      .def("refuse_count", runtime::wrong_count)
+      .def("refuse_missing", runtime::missing_input);
+}
+
+void bind_model(nb::module_& module) {
+  using Path = std::filesystem::path;
+  nb::class_<Model>(module, "Model")
+      .def_prop_ro("signature", &Model::signature)
+      .def(
+          "save", [](const Model& model, const Path& path) { write_atomically(path, model.artifact().file->bytes()); },
+          WithoutGil());
+  module.def("load", [](const Path& path) { return std::make_shared<Model>(artifact::read(path)); }, WithoutGil());
+  module.def("load_descriptor",
+             [](int descriptor) { return std::make_shared<Model>(artifact::read(descriptor, "the model")); });
+
+  nb::class_<Context>(module, "Context")
+      .def(nb::init<std::shared_ptr<Model>, std::int64_t>())
+      .def("run", [](Context& context, const nb::list& arrays) {
+        return call_with_arrays(context.model().signature(), arrays, std::bind_front(&Context::run, &context));
+      });
+  module.def("thread_count", runtime::thread_count);
+}
+
+}  // namespace
+}  // namespace kiln::python
+
+NB_MODULE(_runtime, module) {
+  using namespace kiln::python;
+  nb::set_leak_warnings(false);  // a daemon thread may hold a model as the interpreter exits
+  // The translator serves the compiler's module too. It keeps its reference to the type for good.
+  nb::object error_type = nb::module_::import_("kiln._error").attr("Error");
+  nb::register_exception_translator(translate_exception, error_type.release().ptr());
+  module.attr("version") = KILN_VERSION;
+  module.def("bfloat16_bits", bfloat16_bits);
+  bind_signature(module);
+  bind_model(module);
+}
