@@ -1,0 +1,1 @@
+kiln_layer(lower USES ops loop target abi)

@@ -1,0 +1,33 @@
+// How loops walk over memory.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace kiln::lower {
+
+/// An element of a value.
+struct Element {
+  Value value;
+  Index index;
+};
+
+/// The same element, in the operand of a view.
+Element through_view(const Element& element);
+/// The same element, in a view of its value. The view must be a reshape or a transpose.
+Element seen_by(const Node& view, const Element& element);
+
+/// How an offset differs between the lanes of a vector.
+enum class Stride { kNone, kUnit, kIrregular };
+
+/// For vectors of `lanes` consecutive values of `variable` that start at a multiple of `lanes`.
+Stride stride_along(const Dim& offset, const Dim& variable, std::int64_t lanes);
+
+/// The last axis whose extent is not one, which is the one that vectors run along; -1 if there is none.
+std::int64_t column_axis(const Shape& shape);
+
+/// A plausible magnitude, of one or more, for estimates of cost. No result may depend on it.
+double typical(const Dim& dim);
+/// As `typical`, but at the small end: for choices that must also suit a batch of one.
+double modest(const Dim& dim);
+
+}  // namespace kiln::lower

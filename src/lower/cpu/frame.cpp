@@ -1,0 +1,40 @@
+#include "lower/cpu/frame.h"
+
+namespace kiln::lower {
+
+Frame::Frame(const Plan& plan, WeightTable& weights)
+    : builder(loop::Routine::Kind::kKernel,
+              [this](const Dim& symbol) {
+                if (!symbols_.contains(symbol)) symbols_[symbol] = add_argument(symbol);
+                return symbols_[symbol];
+              }),
+      plan_(plan),
+      weights_(weights) {}
+
+loop::Register Frame::add_argument(Argument argument) {
+  arguments_.push_back(std::move(argument));
+  return builder.argument(arguments_.size() - 1);
+}
+
+loop::Address Frame::origin_of(const Access& access) {
+  const Buffer& buffer = plan_.buffers[access.buffer];
+  if (buffer.kind == Buffer::Kind::kWeight) {
+    const Weight& weight = weights_.find(buffer.value, access.packing);
+    // An empty weight shares its offset with the next, but is never read.
+    if (weight.bytes == 0) return {builder.integer(0), 0};
+    if (!weight_addresses_.contains(weight.offset)) weight_addresses_[weight.offset] = add_argument(weight);
+    return {weight_addresses_[weight.offset], 0};
+  }
+  if (!origins_.contains(access.buffer)) {
+    relocate(access.buffer, {add_argument(Argument(std::in_place_type<BufferId>, access.buffer)), 0});
+  }
+  return origins_.at(access.buffer);
+}
+
+Dim Frame::simplified(const Dim& dim) {
+  if (dim.is_constant()) return dim;
+  constexpr std::int64_t kLargest = std::int64_t{1} << 48;  // no count of things in an address space is greater
+  return builder.variable(builder.value(dim), std::min(range_of(dim).upper, kLargest) + 1);
+}
+
+}  // namespace kiln::lower

@@ -1,0 +1,15 @@
+// The second half of fusion: which stages share a kernel.
+#pragma once
+
+#include <vector>
+
+#include "lower/cpu/schedule.h"
+
+namespace kiln::lower {
+
+/// Moves a stage into the kernel that computes what it reads, if each of its rows needs only the same row of that and
+/// it pays. So a reduction joins its consumers, as in a layer norm or a softmax, and a contraction the next, as in
+/// attention. Stages with no elements are dropped. Gives the schedules of each step's stages.
+std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target);
+
+}  // namespace kiln::lower

@@ -1,0 +1,69 @@
+// The ways to compute a stage on a CPU. Strategies look at how a formula walks memory, never at operators' names.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "lower/cpu/frame.h"
+#include "lower/cpu/loops.h"
+#include "target/target.h"
+
+namespace kiln::lower {
+
+/// The part of a stage that one task does.
+struct Share {
+  Dim group;
+  Range rows;
+  Range columns;
+  /// Every value that the count of rows can take; empty if that is not known.
+  Ints row_counts;
+  /// The rows that go through one panel, in this task and its neighbours, before the next panel is begun.
+  std::optional<Range> block;
+};
+
+/// One implementation of a stage. It works a tile at a time: `height` rows of `vectors` vectors of columns.
+struct Schedule {
+  std::string_view strategy;
+  void (*emit)(Frame& frame, const Schedule& schedule, const Share& share);
+  Formula formula;
+  /// The reduction, outermost first.
+  std::vector<Loop> loops;
+
+  int lanes = 1;
+  int height = 1;
+  int vectors = 1;
+  /// A load that is the same for every row, and so is worth keeping in the cache: the right operand of a matmul.
+  std::optional<int> panel;
+  /// Its rows must be done in order.
+  bool serial = false;
+
+  /// Estimated, for one tile and for the whole stage.
+  double tile_cycles = 0;
+  double cycles = 0;
+
+  std::int64_t width() const { return std::int64_t{lanes} * vectors; }
+  /// The size, over all columns of one group, of what `panel` loads.
+  double panel_operand_bytes() const;
+};
+
+/// What a strategy is asked.
+struct Problem {
+  const Plan& plan;
+  const Stage& stage;
+  const Target& target;
+  /// Set if the stage shares a kernel, which then decides its groups and rows.
+  std::optional<Space> space;
+};
+
+/// The cheapest schedule. Only if the problem sets a space may there be none.
+std::optional<Schedule> choose_schedule(const Problem& problem);
+
+/// The strategies. Each gives its best schedule, if it applies.
+std::optional<Schedule> schedule_register_tiles(const Problem& problem);
+std::optional<Schedule> schedule_row_reduction(const Problem& problem);
+std::optional<Schedule> schedule_elementwise(const Problem& problem);
+std::optional<Schedule> schedule_transposition(const Problem& problem);
+std::optional<Schedule> schedule_scatter(const Problem& problem);
+
+}  // namespace kiln::lower

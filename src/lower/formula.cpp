@@ -1,0 +1,155 @@
+#include "lower/formula.h"
+
+#include <algorithm>
+
+#include "lower/access.h"
+#include "ops/reductions.h"
+#include "support/error.h"
+
+namespace kiln::lower {
+namespace {
+
+class FormulaBuilder {
+ public:
+  FormulaBuilder(const Plan& plan, const Stage& stage) : plan_(plan), stage_(stage) {}
+
+  Formula build(const Space& space) {
+    formula_.space = space;
+    formula_.variable_count = Space::kFirstReduced;
+    Element element{stage_.anchor ? stage_.anchor : stage_.root,
+                    unflatten(space.flat_row() * space.columns + space.column(), domain_of(stage_))};
+    if (stage_.anchor) add_summands(element);
+    for (const Node* view : stage_.views) element = seen_by(*view, element);
+
+    formula_.result = stage_.source ? load(element, *stage_.source) : term_for(element);
+    if (const Node* scatter = stage_.scatter) {
+      element = locate(*scatter, 2, element.index, formula_.positions);
+      if (scatter->attributes.has("combiner")) formula_.combiner = ops::combiner_of(*scatter);
+      note(*scatter);
+    }
+    formula_.written = access(element, stage_.destination);
+    return std::move(formula_);
+  }
+
+ private:
+  static Access access(const Element& element, const Place& place) {
+    return {element.value, element.index, place.buffer, place.offset_of(element.index)};
+  }
+
+  int add(Term term) {
+    formula_.terms.push_back(std::move(term));
+    return formula_.terms.size() - 1;
+  }
+
+  void note(const Node& node) { formula_.origins.insert(node.origins.begin(), node.origins.end()); }
+
+  int load(const Element& element, const Place& place) {
+    return add({.kind = Term::Kind::kLoad, .dtype = element.value.dtype(), .access = access(element, place)});
+  }
+
+  int cast(int operand, DType to) {
+    if (formula_.terms[operand].dtype == to) return operand;
+    return add({.kind = Term::Kind::kApply, .dtype = to, .operands = {operand}, .function = Function::kCast});
+  }
+
+  void add_summands(const Element& anchor) {
+    const Factors factors = anchor.value->factors();
+    formula_.reduced = factors.reduced;
+    formula_.combiner = ops::combiner_of(anchor.value.node());
+    formula_.variable_count += factors.reduced.size();
+    Index point = anchor.index;
+    for (std::size_t axis = 0; axis < factors.reduced.size(); ++axis) point.push_back(formula_.reduced_variable(axis));
+    for (std::size_t i = 0; i < factors.operands.size(); ++i) {
+      const int operand = term_for({anchor.value->operands[i], factors.index(i, point)});
+      formula_.summands.push_back(cast(operand, compute_type(anchor.value.dtype())));
+    }
+  }
+
+  /// The element of the table that a gather or a scatter means by `index`. Its indices are the operands from `first`.
+  Element locate(const Node& node, std::size_t first, const Index& index, std::vector<int>& positions) {
+    Element element{node.operands[0]};
+    const auto slice = index.begin() + node.operands[first].rank();
+    for (std::size_t i = first; i < node.operands.size(); ++i) {
+      const int operand = term_for({node.operands[i], {index.begin(), slice}});
+      const Dim& extent = element.value.dim(i - first);
+      positions.push_back(add({.kind = Term::Kind::kPosition,
+                               .dtype = DType::kInt64,
+                               .operands = {operand},
+                               .node = &node,
+                               .dim = extent,
+                               .variable = formula_.variable_count}));
+      element.index.push_back(Dim::variable(formula_.variable_count++, extent));
+    }
+    element.index.insert(element.index.end(), slice, index.end());
+    return element;
+  }
+
+  int term_for(const Element& element) {
+    for (const auto& [index, term] : known_[element.value]) {
+      if (index == element.index) return term;
+    }
+    const int term = make_term(element);
+    known_[element.value].emplace_back(element.index, term);
+    return term;
+  }
+
+  int make_term(const Element& element) {
+    const Value value = element.value;
+    const auto place = plan_.places.find(value);
+    if (place != plan_.places.end() && !(value == stage_.root && stage_.defines_root)) {
+      return load(element, place->second);
+    }
+    if (value->op->is_view()) return term_for(through_view(element));
+
+    Term term{.kind = Term::Kind::kIndex, .dtype = value.dtype(), .node = &value.node()};
+    switch (value->op->primitive) {
+      case Primitive::kConstant: term.kind = Term::Kind::kConstant; return add(term);
+      case Primitive::kIota: term.dim = element.index[0]; break;
+      case Primitive::kDimension: term.dim = value->attributes.dim("value"); break;
+      case Primitive::kMap:
+        term.kind = Term::Kind::kApply;
+        term.function = *value->op->function;
+        for (const Value& operand : value->operands) term.operands.push_back(term_for({operand, element.index}));
+        break;
+      case Primitive::kGather: {
+        term.kind = Term::Kind::kSequence;
+        const int gathered = term_for(locate(value.node(), 1, element.index, term.operands));
+        term.operands.push_back(gathered);
+        break;
+      }
+      default:
+        if (value != stage_.anchor) bug(value->op->name, " is neither stored nor computed");
+        note(value.node());
+        return cast(add({.kind = Term::Kind::kAccumulator, .dtype = compute_type(term.dtype)}), term.dtype);
+    }
+    note(value.node());
+    return add(term);
+  }
+
+  const Plan& plan_;
+  const Stage& stage_;
+  Formula formula_;
+  std::map<Value, std::vector<std::pair<Index, int>>> known_;
+};
+
+}  // namespace
+
+std::vector<const Term*> Formula::terms_under(const std::vector<int>& roots) const {
+  std::set<int> needed(roots.begin(), roots.end());
+  std::vector<const Term*> found;
+  for (int i = terms.size(); i-- > 0;) {
+    if (!needed.contains(i)) continue;
+    found.push_back(&terms[i]);
+    needed.insert(terms[i].operands.begin(), terms[i].operands.end());
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+const Shape& domain_of(const Stage& stage) { return (stage.anchor ? stage.anchor : stage.root).shape(); }
+
+Formula make_formula(const Plan& plan, const Stage& stage, const Space& space) {
+  return FormulaBuilder(plan, stage).build(space);
+}
+
+}  // namespace kiln::lower

@@ -1,0 +1,67 @@
+#include "lower/in_place.h"
+
+#include <algorithm>
+
+namespace kiln::lower {
+namespace {
+
+void replace_buffer(Plan& plan, BufferId from, BufferId to) {
+  const auto replace = [&](Place& place) { place.buffer = place.buffer == from ? to : place.buffer; };
+  for (auto& [value, place] : plan.places) replace(place);
+  for (Step& step : plan.steps) {
+    for (Stage& stage : step.stages) {
+      replace(stage.destination);
+      if (stage.source) replace(*stage.source);
+    }
+  }
+}
+
+/// Whether the temporary `result` may live in `input`: that is overwritten in the end, and no other input is by it.
+bool may_live_in(const Plan& plan, BufferId result, BufferId input) {
+  bool overwritten = false;
+  for (const Step& step : plan.steps) {
+    if (step.stages.empty() || !step.stages[0].source) continue;
+    const Stage& copy = step.stages[0];
+    if (copy.source->buffer == result && copy.destination.buffer != input) return false;
+    overwritten = overwritten || copy.destination.buffer == input;
+  }
+  return overwritten && plan.buffers[result].kind == Buffer::Kind::kTemporary;
+}
+
+/// Gives the scatter at `update` and its table one buffer, if that is safe.
+bool merge_with_table(Plan& plan, std::size_t update) {
+  const Stage& stage = plan.steps[update].stages[0];
+  const Value table = stage.scatter->operands[0];
+  const auto place = plan.places.find(table);
+  if (place == plan.places.end() || !plan.is_whole(place->second, table)) return false;
+  const BufferId old = place->second.buffer;
+  const BufferId result = stage.destination.buffer;
+  if (std::any_of(plan.steps.begin() + update, plan.steps.end(),
+                  [&](const Step& step) { return plan.reads(step).contains(old); })) {
+    return false;
+  }
+  if (plan.buffers[old].kind == Buffer::Kind::kTemporary) {
+    replace_buffer(plan, old, result);
+  } else if (may_live_in(plan, result, old)) {
+    replace_buffer(plan, result, old);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void update_in_place(Plan& plan) {
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    const bool scatters = !plan.steps[i].stages.empty() && plan.steps[i].stages[0].scatter;
+    // The step before a scatter is the copy of its table.
+    if (scatters && merge_with_table(plan, i)) plan.steps.erase(plan.steps.begin() + --i);
+  }
+  std::erase_if(plan.steps, [](const Step& step) {
+    return !step.stages.empty() && step.stages[0].source &&
+           step.stages[0].source->buffer == step.stages[0].destination.buffer;
+  });
+}
+
+}  // namespace kiln::lower

@@ -1,0 +1,60 @@
+#include "lower/known.h"
+
+#include <algorithm>
+
+namespace kiln::lower {
+namespace {
+
+/// The most instructions that are spent on computing an element again, in place of one load.
+constexpr std::int64_t kFormulaBudget = 4;
+
+struct Facts {
+  bool constant = false;
+  bool repetitive = false;  // it holds each element of something smaller several times
+  std::int64_t formula_cost = kFormulaBudget + 1;
+};
+
+bool is_computable(const Node& node) {
+  switch (node.op->primitive) {
+    case Primitive::kParameter:
+    case Primitive::kCheck:
+    case Primitive::kIf:
+    case Primitive::kWhile:
+    case Primitive::kExternal: return false;
+    default: return node.mentioned_symbols().empty();
+  }
+}
+
+Facts facts_of(const Node& node, const std::vector<Facts>& earlier) {
+  const auto all = [&](bool Facts::*fact) {
+    return std::ranges::all_of(node.operands, [&](Value operand) { return earlier[operand->id].*fact; });
+  };
+  Facts facts{.constant = all(&Facts::constant) && is_computable(node)};
+  if (node.op->is_view() || node.is(Primitive::kMap)) {
+    facts.repetitive = node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) || all(&Facts::repetitive);
+    std::int64_t cost = node.op->function ? info(*node.op->function).cost : 0;
+    for (const Value& operand : node.operands) cost += earlier[operand->id].formula_cost;
+    facts.formula_cost = std::min(facts.formula_cost, cost);
+  }
+  const bool scalar = node.is(Primitive::kConstant) && product(node.types[0].shape) == 1;
+  if (scalar || node.is(Primitive::kIota) || node.is(Primitive::kDimension)) facts.formula_cost = 0;
+  return facts;
+}
+
+}  // namespace
+
+std::vector<Known> classify(const Graph& graph) {
+  std::vector<Facts> all;
+  std::vector<Known> known;
+  for (const Node* node : graph.nodes()) {
+    const Facts& facts = all.emplace_back(facts_of(*node, all));
+    if (facts.formula_cost <= kFormulaBudget) {
+      known.push_back(Known::kByFormula);
+    } else {
+      known.push_back(facts.constant && !facts.repetitive ? Known::kAsWeight : Known::kAtRunTime);
+    }
+  }
+  return known;
+}
+
+}  // namespace kiln::lower

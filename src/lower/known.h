@@ -1,0 +1,21 @@
+// Which values need no kernel.
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace kiln::lower {
+
+enum class Known {
+  kAtRunTime,
+  /// A few instructions on its index give each element, so it is computed wherever it is used.
+  kByFormula,
+  /// It depends on no input, and is computed as the artifact is written.
+  kAsWeight,
+};
+
+/// For each node, by its id. A broadcast of a weight is not a weight: it would grow the artifact.
+std::vector<Known> classify(const Graph& graph);
+
+}  // namespace kiln::lower

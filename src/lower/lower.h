@@ -1,0 +1,38 @@
+// From a graph to the loop IR.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+#include "loop/program.h"
+#include "lower/weights.h"
+#include "target/target.h"
+
+namespace kiln::lower {
+
+struct Options {
+  /// Every buffer, weights and scratch too, is allocated by itself, so that the runtime can guard its ends.
+  bool guard_pages = false;
+  /// Told how many steps of the outermost graph are done. It may throw to cancel.
+  std::function<void(std::int64_t done, std::int64_t total)> progress;
+};
+
+struct Launch {
+  std::string strategy;
+  Origins origins;
+};
+
+struct Lowered {
+  loop::Program program;
+  /// They refer to the graph.
+  std::vector<Weight> weights;
+  /// In the order of the entry point's text.
+  std::vector<Launch> launches;
+};
+
+/// `graph` has only primitives.
+Lowered lower(const Graph& graph, const Target& target, const Options& options = {});
+
+}  // namespace kiln::lower

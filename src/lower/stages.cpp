@@ -1,0 +1,251 @@
+// Nodes are visited last to first, so all the uses of a value are known when its fate is decided.
+#include "lower/stages.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "lower/access.h"
+#include "lower/known.h"
+#include "lower/staging.h"
+#include "support/error.h"
+
+namespace kiln::lower {
+namespace {
+
+/// Bounds the size of a kernel's code, which holds a stage's formula many times over.
+constexpr int kMostNodesInStage = 96;
+
+/// The way from a stage's root down to a value, which decides the index that the value is read at. Maps keep the index
+/// and so are not part of it.
+struct Path {
+  int stage;
+  const Path* parent = nullptr;
+  const Node* node = nullptr;
+  bool repeats = false;    // some element is read more than once
+  bool one_to_one = true;  // only reshapes and transposes
+};
+
+class Planner {
+ public:
+  explicit Planner(const Graph& graph) : graph_(graph), known_(classify(graph)) {}
+
+  Plan run(const Aliases& aliases) {
+    for (const Node* node : graph_.nodes()) {
+      for (const Dim& symbol : node->defined_symbols()) plan_.late_symbols.insert(symbol.atom()->name);
+    }
+    for (const Graph::Input& input : graph_.inputs()) {
+      plan_.places[input.value] = plan_.add_buffer(Buffer::Kind::kInput, input.value.type(), input.value);
+    }
+    plan_outputs(aliases);
+    std::for_each(graph_.nodes().rbegin(), graph_.nodes().rend(), [&](const Node* node) { visit(*node); });
+
+    std::erase_if(steps_, [](const Step& step) { return step.kind == Step::Kind::kKernel && step.stages.empty(); });
+    plan_.steps.assign(steps_.rbegin(), steps_.rend());
+    // Sizes that only inputs decide are used before the first step, so they are checked before it too.
+    std::ranges::stable_partition(plan_.steps, [&](const Step& step) {
+      return step.kind == Step::Kind::kEntry && step.node->is(Primitive::kCheck) &&
+             std::ranges::none_of(step.node->mentioned_symbols(),
+                                  [&](const std::string& name) { return plan_.late_symbols.contains(name); });
+    });
+    return std::move(plan_);
+  }
+
+ private:
+  Stage& stage(int index) { return steps_[index].stages[0]; }
+
+  /// Adds a step, before all those so far, that writes `root`.
+  const Path* add_stage(Value root, const Place& destination, Step::Kind kind = Step::Kind::kKernel) {
+    steps_.push_back({.kind = kind, .stages = {{.root = root, .destination = destination}}});
+    return &paths_.emplace_back(Path{.stage = static_cast<int>(steps_.size() - 1)});
+  }
+
+  int add_copy(Value value, const Place& destination) {
+    const Path* path = add_stage(value, destination);
+    use(value, path);
+    return path->stage;
+  }
+
+  /// A copy that is dropped if the value can be stored there in the first place.
+  void offer_slot(Value value, const Place& slot) {
+    const int copy = add_copy(value, slot);
+    const bool early = plan_.is_early(plan_.buffers[slot.buffer].bytes()) && plan_.is_early(slot.offset);
+    if (early || plan_.is_whole(slot, value)) slots_.emplace(value, copy);
+  }
+
+  void use(Value value, const Path* path) {
+    std::vector<const Path*>& uses = uses_[value];
+    if (!std::ranges::count(uses, path)) uses.push_back(path);
+  }
+
+  const Path* extend(const Path* path, const Node& node, bool repeats) {
+    const bool permutes = node.is(Primitive::kReshape) || node.is(Primitive::kTranspose);
+    return &paths_.emplace_back(Path{path->stage, path, &node, path->repeats || repeats, path->one_to_one && permutes});
+  }
+
+  /// An aliased output is made apart and then copied over its input, unless `update_in_place` finds better.
+  void plan_outputs(const Aliases& aliases) {
+    std::vector<std::pair<Value, Place>> slots;
+    for (std::size_t i = 0; i < aliases.size(); ++i) {
+      const Value value = graph_.outputs()[i].value;
+      if (!aliases[i]) {
+        slots.emplace_back(value, plan_.add_buffer(Buffer::Kind::kGiven, value.type()));
+        plan_.outputs.push_back(slots.back().second.buffer);
+        continue;
+      }
+      const Value input = graph_.inputs()[*aliases[i]].value;
+      plan_.outputs.push_back(plan_.places.at(input).buffer);
+      if (value == input) continue;
+      slots.emplace_back(value, plan_.add_buffer(Buffer::Kind::kTemporary, value.type()));
+      const int copy = add_stage(value, plan_.places.at(input))->stage;
+      stage(copy).source = slots.back().second;
+      steps_[copy].overwrites = true;
+    }
+    for (const auto& [value, place] : slots) offer_slot(value, place);
+  }
+
+  /// Gives a place to a value that is computed here.
+  Place place(Value value, bool must_be_dense) {
+    const auto slot = slots_.find(value);
+    if (slot != slots_.end() && (!must_be_dense || plan_.is_whole(stage(slot->second).destination, value))) {
+      const Place taken = stage(slot->second).destination;
+      std::erase_if(uses_[value], [&](const Path* path) { return path->stage == slot->second; });
+      steps_[slot->second].stages.clear();
+      return plan_.places[value] = taken;
+    }
+    return plan_.places[value] = plan_.add_buffer(Buffer::Kind::kTemporary, value.type());
+  }
+
+  void visit(const Node& node) {
+    const Values results = node.results();
+    if (known_[node.id] == Known::kAsWeight) {
+      if (!is_needed(results[0])) return;
+      plan_.places[results[0]] = plan_.add_buffer(Buffer::Kind::kWeight, node.types[0], results[0]);
+    } else if (node.op->factors || node.is(Primitive::kConstant) || node.is(Primitive::kGather)) {
+      if (is_needed(results[0])) visit_computed(results[0]);
+    } else if (node.is(Primitive::kConcat) || node.is(Primitive::kPad) || node.is(Primitive::kScatter)) {
+      if (is_needed(results[0])) visit_assembled(results[0]);
+    } else if (!node.is(Primitive::kParameter)) {
+      visit_entry(node);
+    }
+    for (const Value& result : results) {
+      if (!plan_.places.contains(result)) continue;
+      for (const Path* path : uses_[result]) stage(path->stage).reads.insert(result);
+    }
+  }
+
+  bool is_needed(Value value) { return !uses_[value].empty() || dense_.contains(value); }
+
+  /// A value whose elements can be computed one at a time.
+  void visit_computed(Value value) {
+    std::vector<const Path*> paths = uses_[value];
+    if (dense_.contains(value) || staged_.contains(value) || !can_inline(value)) {
+      paths = {add_stage(value, place(value, dense_.contains(value)))};
+      stage(paths[0]->stage).defines_root = true;
+    }
+    for (const Path* path : paths) {
+      if (!value->op->is_view()) ++sizes_[path->stage];
+      use_operands(value.node(), path);
+    }
+  }
+
+  bool can_inline(Value value) {
+    if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
+    const std::vector<const Path*>& uses = uses_[value];
+    if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
+    if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return true;
+    const Stage& user = stage(uses[0]->stage);
+    return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
+  }
+
+  static std::vector<const Node*> views_along(const Path* path) {
+    std::vector<const Node*> views;
+    for (; path->parent; path = path->parent) views.push_back(path->node);
+    return views;
+  }
+
+  void use_operands(const Node& node, const Path* path) {
+    if (node.is(Primitive::kGather)) {
+      const bool slices = product(node.types[0].shape) != product(node.operands[1].shape());
+      use(node.operands[0], extend(path, node, true));
+      const Path* indices = extend(path, node, slices);
+      for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], indices);
+      return;
+    }
+    if (node.is(Primitive::kContract) || node.is(Primitive::kReduce)) {
+      stage(path->stage).anchor = node.result();
+      stage(path->stage).views = views_along(path);
+      for (const Value& view : views_to_stage(node)) staged_.insert(view);
+    }
+    if (!node.is(Primitive::kMap)) {
+      path = extend(path, node,
+                    node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) || node.is(Primitive::kContract));
+    }
+    for (const Value& operand : node.operands) use(operand, path);
+  }
+
+  /// A value that is written in parts.
+  void visit_assembled(Value value) {
+    const Node& node = value.node();
+    const Place whole = place(value, dense_.contains(value) || !node.is(Primitive::kConcat));
+    Place slot = whole;
+    if (node.is(Primitive::kConcat)) {
+      const std::int64_t axis = node.attributes.integer("axis");
+      for (const Value& part : node.operands) {
+        offer_slot(part, slot);
+        slot.offset = slot.offset + part.dim(axis) * slot.strides[axis];
+      }
+    } else if (node.is(Primitive::kPad)) {
+      const Path* halo = add_stage(node.operands[1], whole, Step::Kind::kHalo);
+      steps_[halo->stage].node = &node;
+      use(node.operands[1], extend(halo, node, true));
+      slot.offset = whole.offset_of(node.attributes.dims("before"));
+      offer_slot(node.operands[0], slot);
+    } else {
+      // What the updates are computed from may be the table, which they overwrite: so they count as read many times.
+      const Path* update = add_stage(node.operands[1], whole);
+      stage(update->stage).scatter = &node;
+      steps_[update->stage].overwrites = true;
+      const Path* path = extend(update, node, true);
+      for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], path);
+      add_copy(node.operands[0], whole);
+    }
+  }
+
+  void visit_entry(const Node& node) {
+    if (node.is(Primitive::kNone)) bug("the composite ", node.op->name, " has reached lowering");
+    for (const Value& result : node.results()) {
+      // A compact has room for every position, since it finds its size as it writes.
+      plan_.places[result] = node.is(Primitive::kCompact)
+                                 ? plan_.add_buffer(Buffer::Kind::kTemporary, {result.dtype(), node.operands[0].shape()})
+                                 : plan_.add_buffer(Buffer::Kind::kReceived, result.type());
+    }
+    const std::size_t step = steps_.size();
+    steps_.push_back({.kind = Step::Kind::kEntry, .node = &node});
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      if (node.is(Primitive::kWhile) && i >= 1 && i <= node.types.size()) {
+        const Place first = plan_.add_buffer(Buffer::Kind::kGiven, node.operands[i].type());
+        steps_[step].carried.push_back(first.buffer);
+        add_copy(node.operands[i], first);
+      } else {
+        dense_.insert(node.operands[i]);
+      }
+    }
+  }
+
+  const Graph& graph_;
+  const std::vector<Known> known_;
+  Plan plan_;
+  std::vector<Step> steps_;  // last first; a copy that was dropped has no stages
+  std::deque<Path> paths_;
+  std::map<Value, std::vector<const Path*>> uses_;
+  std::map<Value, int> slots_;  // the copy whose destination a value may take
+  std::map<int, int> sizes_;    // how many nodes each stage computes
+  std::set<Value> dense_;       // must have a whole buffer
+  std::set<Value> staged_;      // views that are better stored
+};
+
+}  // namespace
+
+Plan form_stages(const Graph& graph, const Aliases& aliases) { return Planner(graph).run(aliases); }
+
+}  // namespace kiln::lower

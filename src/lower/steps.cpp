@@ -1,0 +1,203 @@
+// The code of one graph or region: its memory, and its steps in order.
+#include <algorithm>
+
+#include "loop/printer.h"
+#include "lower/arena.h"
+#include "lower/cpu/fusion.h"
+#include "lower/cpu/kernel.h"
+#include "lower/entry.h"
+#include "lower/failure.h"
+#include "lower/in_place.h"
+#include "lower/stages.h"
+
+namespace kiln::lower {
+namespace {
+
+using loop::Register;
+using loop::Service;
+
+constexpr std::int64_t kAlignment = 64;
+/// More than any address space holds, and far from overflowing.
+constexpr double kMostBytes = 0x1p56;
+
+class GraphEmitter {
+ public:
+  GraphEmitter(Entry& entry, const Graph& graph, const Aliases& aliases, bool outermost)
+      : entry_(entry), builder_(entry.builder), graph_(graph), outermost_(outermost), plan_(form_stages(graph, aliases)) {
+    update_in_place(plan_);
+    schedules_ = fuse_stages(plan_, entry.target);
+    lifetimes_ = lifetimes_of(plan_);
+  }
+
+  Addresses emit(const Addresses& inputs) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      addresses_[plan_.places.at(graph_.inputs()[i].value).buffer] = inputs[i];
+    }
+    std::size_t step = 0;
+    for (; step < plan_.steps.size() && is_check(plan_.steps[step]); ++step) emit_step(step);
+    const Register arena = lay_out_arena();
+    for (; step < plan_.steps.size(); ++step) emit_step(step);
+    if (arena && !outermost_) builder_.call(Service::kRelease, {arena});
+
+    Addresses outputs;
+    for (const BufferId buffer : plan_.outputs) outputs.push_back(address_of(buffer));
+    return outputs;
+  }
+
+ private:
+  static bool is_check(const Step& step) { return step.kind == Step::Kind::kEntry && step.node->is(Primitive::kCheck); }
+
+  /// The temporaries that one stage of the step writes and only others of it read.
+  std::set<BufferId> local_buffers(std::size_t step) const {
+    std::set<BufferId> local;
+    for (const Stage& stage : plan_.steps[step].stages) {
+      const BufferId buffer = stage.destination.buffer;
+      const Lifetime& lifetime = lifetimes_.at(buffer);
+      if (plan_.buffers[buffer].kind == Buffer::Kind::kTemporary && lifetime.first == lifetime.last &&
+          stage.defines_root && plan_.is_whole(stage.destination, stage.root) && plan_.reads(plan_.steps[step]).contains(buffer)) {
+        local.insert(buffer);
+      }
+    }
+    return local;
+  }
+
+  /// The outermost graph has the context's arena, and a region one of its own. Gives its address, if there is one.
+  Register lay_out_arena() {
+    std::map<BufferId, Lifetime> tenants = lifetimes_;
+    std::erase_if(tenants, [&](const auto& tenant) {
+      const Buffer& buffer = plan_.buffers[tenant.first];
+      return buffer.kind != Buffer::Kind::kTemporary || !plan_.is_early(buffer.bytes()) || entry_.options.guard_pages ||
+             local_buffers(tenant.second.first).contains(tenant.first);
+    });
+    if (tenants.empty()) return {};
+
+    std::map<BufferId, Register> starts;
+    std::map<BufferId, Register> ends;
+    Register size = builder_.integer(0);
+    for (const auto& [buffer, below] : arrange_arena(plan_, tenants)) {
+      Register start = builder_.integer(0);
+      for (const BufferId other : below) start = builder_.apply(Function::kMax, {start, ends[other]});
+      check_size(buffer);
+      const Dim bytes = ceil_div(plan_.buffers[buffer].bytes(), kAlignment) * kAlignment;
+      starts[buffer] = start;
+      ends[buffer] = builder_.apply(Function::kAdd, {start, builder_.value(bytes)});
+      size = builder_.apply(Function::kMax, {size, ends[buffer]});
+    }
+    const Register arena = builder_.call(outermost_ ? Service::kArena : Service::kAllocate, {size});
+    for (const auto& [buffer, start] : starts) addresses_[buffer] = builder_.apply(Function::kAdd, {arena, start});
+    return arena;
+  }
+
+  /// Sizes come from the caller or from data, and their product must not wrap round to something small.
+  void check_size(BufferId buffer) {
+    const Type& type = plan_.buffers[buffer].type;
+    Shape unknown;
+    double bytes = size_of(type.dtype);
+    for (const Dim& extent : type.shape) {
+      if (extent.is_constant()) bytes *= extent.value();
+      if (!extent.is_constant()) unknown.push_back(extent);
+    }
+    if (unknown.empty() || bytes <= checked_[to_string(unknown)]) return;
+    checked_[to_string(unknown)] = bytes;
+
+    const auto real = [&](double x) { return builder_.constant(Tensor::of_floats(DType::kFloat64, {}, {&x, 1})); };
+    Register total = real(bytes);
+    std::vector<Register> extents;
+    for (const Dim& extent : unknown) {
+      extents.push_back(builder_.value(extent));
+      total = builder_.apply(Function::kMul, {total, builder_.apply(Function::kCast, {extents.back()}, DType::kFloat64)});
+    }
+    builder_.branch(builder_.apply(Function::kLess, {real(kMostBytes), total}), [&] {
+      emit_failure(builder_, {}, {"a tensor of ", type.shape, " is too large"}, extents);
+    });
+  }
+
+  /// A buffer outside the arena is allocated when it is first needed.
+  Register address_of(BufferId id) {
+    const Buffer& buffer = plan_.buffers[id];
+    if (buffer.kind == Buffer::Kind::kWeight) return address_of(entry_.weights.find(buffer.value));
+    if (!addresses_.contains(id)) {
+      check_size(id);
+      addresses_[id] = builder_.call(Service::kAllocate, {builder_.value(buffer.bytes())});
+      if (buffer.kind == Buffer::Kind::kTemporary) owned_.insert(id);
+    }
+    return addresses_[id];
+  }
+
+  Register address_of(const Weight& weight) {
+    const Register address = builder_.apply(Function::kAdd, {builder_.weights(), builder_.integer(weight.offset)});
+    if (!entry_.options.guard_pages) return address;
+    const Register copy = guarded_weights_.emplace_back(builder_.call(Service::kAllocate, {builder_.integer(weight.bytes)}));
+    for_each_panel(builder_, {0, weight.bytes}, weight.bytes, entry_.target.vector_bytes, 1, [&](const Panel& panel) {
+      const loop::Type bytes{DType::kUint8, static_cast<int>(entry_.target.vector_bytes)};
+      builder_.store(builder_.load(bytes, {address, panel.range.first}, panel.last_mask), {copy, panel.range.first}, panel.last_mask);
+    });
+    return copy;
+  }
+
+  void emit_step(std::size_t index) {
+    if (outermost_ && entry_.options.progress) entry_.options.progress(index, plan_.steps.size());
+    const Step& step = plan_.steps[index];
+    const KernelContext context{plan_, entry_.target, entry_.weights, entry_.options.guard_pages};
+    switch (step.kind) {
+      case Step::Kind::kKernel: launch(build_kernel(context, schedules_[index], local_buffers(index))); break;
+      case Step::Kind::kHalo: launch(build_halo_kernel(context, step)); break;
+      case Step::Kind::kEntry: emit_entry_step(step); break;
+    }
+    for (const Register copy : std::exchange(guarded_weights_, {})) builder_.call(Service::kRelease, {copy});
+    for (const BufferId buffer : plan_.touches(step)) {
+      if (lifetimes_.at(buffer).last == index && owned_.erase(buffer)) builder_.call(Service::kRelease, {addresses_[buffer]});
+    }
+  }
+
+  void launch(Kernel kernel) {
+    std::vector<Register> arguments;
+    for (const Argument& argument : kernel.arguments) {
+      if (const auto* buffer = std::get_if<BufferId>(&argument)) arguments.push_back(address_of(*buffer));
+      if (const auto* weight = std::get_if<Weight>(&argument)) arguments.push_back(address_of(*weight));
+      if (const auto* symbol = std::get_if<Dim>(&argument)) arguments.push_back(builder_.value(*symbol));
+    }
+    std::vector<loop::Routine>& routines = entry_.result.program.kernels;
+    const auto [known, is_new] = entry_.kernels.try_emplace(to_string(kernel.routine), routines.size());
+    if (is_new) routines.push_back(std::move(kernel.routine));
+    builder_.launch(known->second, arguments, kernel.tasks, kernel.scratch_bytes);
+    entry_.result.launches.push_back({kernel.strategy, kernel.origins});
+  }
+
+  void emit_entry_step(const Step& step) {
+    const Node& node = *step.node;
+    Addresses operands;
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      const bool carried = i >= 1 && i <= step.carried.size();
+      operands.push_back(address_of(carried ? step.carried[i - 1] : plan_.places.at(node.operands[i]).buffer));
+    }
+    Addresses room;
+    if (node.is(Primitive::kCompact)) room = {address_of(plan_.places.at(node.result()).buffer)};
+    const Addresses received = emit_node(entry_, node, operands, room);
+    for (std::size_t i = 0; i < received.size(); ++i) {
+      const BufferId buffer = plan_.places.at(node.result(i)).buffer;
+      addresses_[buffer] = received[i];
+      owned_.insert(buffer);
+    }
+  }
+
+  Entry& entry_;
+  loop::Builder& builder_;
+  const Graph& graph_;
+  const bool outermost_;
+  Plan plan_;
+  std::vector<std::vector<Schedule>> schedules_;
+  std::map<BufferId, Lifetime> lifetimes_;
+  std::map<BufferId, Register> addresses_;
+  std::set<BufferId> owned_;  // to be released after their last use
+  Addresses guarded_weights_;
+  std::map<std::string, double> checked_;  // the most bytes for each element of these extents that are known to fit
+};
+
+}  // namespace
+
+Addresses emit_graph(Entry& entry, const Graph& graph, const Addresses& inputs, const Aliases& aliases, bool outermost) {
+  return GraphEmitter(entry, graph, aliases, outermost).emit(inputs);
+}
+
+}  // namespace kiln::lower
