@@ -1,10 +1,80 @@
+#include <algorithm>
+
+#include "codegen/codegen.h"
 #include "driver/driver.h"
-#include "support/error.h"
+#include "driver/dump.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "loop/printer.h"
+#include "loop/verifier.h"
+#include "lower/lower.h"
+#include "passes/optimize.h"
+#include "passes/orient_contractions.h"
+#include "reference/interpreter.h"
+#include "target/target.h"
 
 namespace kiln {
+namespace {
 
-artifact::Contents compile(const Graph&, const CompileOptions& options) {
-  unsupported("there is no code generator for the target ", quote(options.target));
+using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
+
+Progress progress_of(const CompileOptions& options, std::string_view stage) {
+  return [report = options.progress, stage](std::int64_t done, std::int64_t total) {
+    if (report) report(stage, done, total);
+  };
+}
+
+/// Each holds on to `graph`, which its source is part of.
+std::vector<artifact::PendingWeight> pending_weights(const std::vector<lower::Weight>& weights,
+                                                     const std::shared_ptr<const Graph>& graph,
+                                                     const Progress& progress) {
+  std::vector<artifact::PendingWeight> pending;
+  for (const lower::Weight& weight : weights) {
+    const auto produce = [=, kept = graph, done = pending.size(), total = weights.size()](std::span<std::byte> bytes) {
+      progress(done, total);
+      std::ranges::copy(interpret(*weight.layout, {evaluate(weight.source)})[0].bytes(), bytes.begin());
+    };
+    pending.push_back({weight.offset, weight.bytes, produce});
+  }
+  return pending;
+}
+
+artifact::Code describe(codegen::Image image, const lower::Lowered& lowered, const Target& target, bool guard_pages) {
+  artifact::Code code{target.name,        target.architecture, target.features, std::move(image.bytes),
+                      image.entry_offset, guard_pages};
+  for (const auto& [strategy, origins] : lowered.launches)
+    code.kernels.push_back({strategy, {origins.begin(), origins.end()}});
+  return code;
+}
+
+}  // namespace
+
+artifact::Contents compile(const Graph& source, const CompileOptions& options) {
+  const Target target = find_target(options.target);
+  Dump dump(options.dump);
+  const auto after_stage = [&](std::string_view stage, const Graph& graph) {
+    if (dump) dump.write(stage, "kir", to_string(graph));
+  };
+  verify(source);
+  after_stage("imported", source);
+
+  progress_of(options, "optimising")(0, 1);
+  const auto graph = std::make_shared<const Graph>(passes::orient_contractions(optimize(source, after_stage)));
+  after_stage("orient_contractions", *graph);
+
+  const lower::Lowered lowered =
+      lower::lower(*graph, target, {options.guard_pages, progress_of(options, "scheduling")});
+  if (dump) dump.write("lowered", "loop", to_string(lowered.program));
+  loop::verify(lowered.program);
+
+  codegen::Observer observer{progress_of(options, "generating code")};
+  if (dump)
+    observer.dump = [&](std::string_view extension, const std::string& text) { dump.write("code", extension, text); };
+  codegen::Image image = codegen::generate(lowered.program, target, observer);
+
+  return {signature_of(source),
+          {{describe(std::move(image), lowered, target, options.guard_pages),
+            pending_weights(lowered.weights, graph, progress_of(options, "writing weights"))}}};
 }
 
 }  // namespace kiln

@@ -65,7 +65,8 @@ Addresses emit_if(Entry& entry, const Node& node, const Addresses& operands) {
   Results results(entry.builder, node);
   const auto branch = [&](const char* name) {
     const Graph& region = node.attributes.region(name);
-    results.set(output_values(region), emit_graph(entry, region, after_first(operands), Aliases(node.types.size()), false));
+    results.set(output_values(region),
+                emit_graph(entry, region, after_first(operands), Aliases(node.types.size()), false));
   };
   entry.builder.branch(load_bool(entry.builder, operands[0]), [&] { branch("then"); }, [&] { branch("else"); });
   return results.get();
@@ -101,11 +102,13 @@ Addresses emit_while(Entry& entry, const Node& node, const Addresses& operands) 
 void emit_check(loop::Builder& builder, const Node& node) {
   const ops::Message message = ops::Message::of(node);
   const Register zero = builder.value(node.attributes.dim("zero"));
-  builder.branch(builder.apply(Function::kEqual, {zero, builder.integer(0)}), [] {}, [&] {
-    std::vector<Register> values;
-    for (const Dim& value : message.values) values.push_back(builder.value(value));
-    emit_failure(builder, node.origins, message, values);
-  });
+  builder.branch(
+      builder.apply(Function::kEqual, {zero, builder.integer(0)}), [] {},
+      [&] {
+        std::vector<Register> values;
+        for (const Dim& value : message.values) values.push_back(builder.value(value));
+        emit_failure(builder, node.origins, message, values);
+      });
 }
 
 void emit_bind(loop::Builder& builder, const Node& node, Register address) {
@@ -131,7 +134,8 @@ void emit_compact(loop::Builder& builder, const Node& node, Register mask, Regis
 }
 
 /// Appends the words of an abi::Tensor, and gives the address of its shape.
-Register describe(loop::Builder& builder, std::vector<Register>& words, Register data, DType dtype, const Shape& shape) {
+Register describe(loop::Builder& builder, std::vector<Register>& words, Register data, DType dtype,
+                  const Shape& shape) {
   static_assert(sizeof(abi::Tensor) == 4 * sizeof(std::int64_t));
   const Register extents = store_shape(builder, shape);
   words.insert(words.end(), {data, extents, builder.integer(shape.size()), builder.integer(static_cast<int>(dtype))});
@@ -150,8 +154,8 @@ Addresses emit_external(loop::Builder& builder, const Node& node, const Addresse
   }
   const Register results = builder.words(wanted);
   const std::string& routine = node.attributes.text("routine");
-  builder.call(Service::kExternal, {builder.text(routine), builder.words(given), builder.integer(operands.size()), results,
-                                    builder.integer(node.types.size())});
+  builder.call(Service::kExternal, {builder.text(routine), builder.words(given), builder.integer(operands.size()),
+                                    results, builder.integer(node.types.size())});
 
   Shape unbound = node.defined_symbols();
   std::vector<std::pair<Dim, Register>> extents;
@@ -159,16 +163,20 @@ Addresses emit_external(loop::Builder& builder, const Node& node, const Addresse
   for (std::int64_t i = 0; i < node.types.size(); ++i) {
     addresses.push_back(builder.load({}, {results, 4 * i}));
     for (std::int64_t axis = 0; axis < node.types[i].shape.size(); ++axis) {
-      const auto& [declared, found] = extents.emplace_back(node.types[i].shape[axis], builder.load({}, {shapes[i], axis}));
+      const auto& [declared, found] =
+          extents.emplace_back(node.types[i].shape[axis], builder.load({}, {shapes[i], axis}));
       if (std::erase(unbound, declared) > 0) builder.bind(declared, found);
     }
   }
   for (const auto& [declared, found] : extents) {
     const Register expected = builder.value(declared);
-    builder.branch(builder.apply(Function::kEqual, {expected, found}), [] {}, [&] {
-      emit_failure(builder, node.origins, {cat("the routine ", quote(routine), " gave an extent of {}, not {}"), {0, 0}},
-                   {found, expected});
-    });
+    builder.branch(
+        builder.apply(Function::kEqual, {expected, found}), [] {},
+        [&] {
+          emit_failure(builder, node.origins,
+                       {cat("the routine ", quote(routine), " gave an extent of {}, not {}"), {0, 0}},
+                       {found, expected});
+        });
   }
   return addresses;
 }

@@ -26,7 +26,7 @@ bool is_computable(const Node& node) {
 }
 
 Facts facts_of(const Node& node, const std::vector<Facts>& earlier) {
-  const auto all = [&](bool Facts::*fact) {
+  const auto all = [&](bool Facts::* fact) {
     return std::ranges::all_of(node.operands, [&](Value operand) { return earlier[operand->id].*fact; });
   };
   Facts facts{.constant = all(&Facts::constant) && is_computable(node)};

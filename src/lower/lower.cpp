@@ -36,10 +36,12 @@ Addresses receive_inputs(loop::Builder& builder, const Graph& graph) {
   }
   for (const auto& [input, extent, given] : expressions) {
     const loop::Register expected = builder.value(extent);
-    builder.branch(builder.apply(Function::kEqual, {given, expected}), [] {}, [&] {
-      emit_failure(builder, {}, {cat("input ", quote(input->name), " needs an extent of {}, not {}"), {0, 0}},
-                   {expected, given});
-    });
+    builder.branch(
+        builder.apply(Function::kEqual, {given, expected}), [] {},
+        [&] {
+          emit_failure(builder, {}, {cat("input ", quote(input->name), " needs an extent of {}, not {}"), {0, 0}},
+                       {expected, given});
+        });
   }
   return addresses;
 }

@@ -215,9 +215,9 @@ class Planner {
     if (node.is(Primitive::kNone)) bug("the composite ", node.op->name, " has reached lowering");
     for (const Value& result : node.results()) {
       // A compact has room for every position, since it finds its size as it writes.
-      plan_.places[result] = node.is(Primitive::kCompact)
-                                 ? plan_.add_buffer(Buffer::Kind::kTemporary, {result.dtype(), node.operands[0].shape()})
-                                 : plan_.add_buffer(Buffer::Kind::kReceived, result.type());
+      plan_.places[result] = node.is(Primitive::kCompact) ? plan_.add_buffer(Buffer::Kind::kTemporary,
+                                                                             {result.dtype(), node.operands[0].shape()})
+                                                          : plan_.add_buffer(Buffer::Kind::kReceived, result.type());
     }
     const std::size_t step = steps_.size();
     steps_.push_back({.kind = Step::Kind::kEntry, .node = &node});

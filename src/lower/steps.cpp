@@ -23,7 +23,11 @@ constexpr double kMostBytes = 0x1p56;
 class GraphEmitter {
  public:
   GraphEmitter(Entry& entry, const Graph& graph, const Aliases& aliases, bool outermost)
-      : entry_(entry), builder_(entry.builder), graph_(graph), outermost_(outermost), plan_(form_stages(graph, aliases)) {
+      : entry_(entry),
+        builder_(entry.builder),
+        graph_(graph),
+        outermost_(outermost),
+        plan_(form_stages(graph, aliases)) {
     update_in_place(plan_);
     schedules_ = fuse_stages(plan_, entry.target);
     lifetimes_ = lifetimes_of(plan_);
@@ -54,7 +58,8 @@ class GraphEmitter {
       const BufferId buffer = stage.destination.buffer;
       const Lifetime& lifetime = lifetimes_.at(buffer);
       if (plan_.buffers[buffer].kind == Buffer::Kind::kTemporary && lifetime.first == lifetime.last &&
-          stage.defines_root && plan_.is_whole(stage.destination, stage.root) && plan_.reads(plan_.steps[step]).contains(buffer)) {
+          stage.defines_root && plan_.is_whole(stage.destination, stage.root) &&
+          plan_.reads(plan_.steps[step]).contains(buffer)) {
         local.insert(buffer);
       }
     }
@@ -105,11 +110,11 @@ class GraphEmitter {
     std::vector<Register> extents;
     for (const Dim& extent : unknown) {
       extents.push_back(builder_.value(extent));
-      total = builder_.apply(Function::kMul, {total, builder_.apply(Function::kCast, {extents.back()}, DType::kFloat64)});
+      total =
+          builder_.apply(Function::kMul, {total, builder_.apply(Function::kCast, {extents.back()}, DType::kFloat64)});
     }
-    builder_.branch(builder_.apply(Function::kLess, {real(kMostBytes), total}), [&] {
-      emit_failure(builder_, {}, {"a tensor of ", type.shape, " is too large"}, extents);
-    });
+    builder_.branch(builder_.apply(Function::kLess, {real(kMostBytes), total}),
+                    [&] { emit_failure(builder_, {}, {"a tensor of ", type.shape, " is too large"}, extents); });
   }
 
   /// A buffer outside the arena is allocated when it is first needed.
@@ -127,10 +132,12 @@ class GraphEmitter {
   Register address_of(const Weight& weight) {
     const Register address = builder_.apply(Function::kAdd, {builder_.weights(), builder_.integer(weight.offset)});
     if (!entry_.options.guard_pages) return address;
-    const Register copy = guarded_weights_.emplace_back(builder_.call(Service::kAllocate, {builder_.integer(weight.bytes)}));
+    const Register copy =
+        guarded_weights_.emplace_back(builder_.call(Service::kAllocate, {builder_.integer(weight.bytes)}));
     for_each_panel(builder_, {0, weight.bytes}, weight.bytes, entry_.target.vector_bytes, 1, [&](const Panel& panel) {
       const loop::Type bytes{DType::kUint8, static_cast<int>(entry_.target.vector_bytes)};
-      builder_.store(builder_.load(bytes, {address, panel.range.first}, panel.last_mask), {copy, panel.range.first}, panel.last_mask);
+      builder_.store(builder_.load(bytes, {address, panel.range.first}, panel.last_mask), {copy, panel.range.first},
+                     panel.last_mask);
     });
     return copy;
   }
@@ -146,7 +153,8 @@ class GraphEmitter {
     }
     for (const Register copy : std::exchange(guarded_weights_, {})) builder_.call(Service::kRelease, {copy});
     for (const BufferId buffer : plan_.touches(step)) {
-      if (lifetimes_.at(buffer).last == index && owned_.erase(buffer)) builder_.call(Service::kRelease, {addresses_[buffer]});
+      if (lifetimes_.at(buffer).last == index && owned_.erase(buffer))
+        builder_.call(Service::kRelease, {addresses_[buffer]});
     }
   }
 
@@ -196,7 +204,8 @@ class GraphEmitter {
 
 }  // namespace
 
-Addresses emit_graph(Entry& entry, const Graph& graph, const Addresses& inputs, const Aliases& aliases, bool outermost) {
+Addresses emit_graph(Entry& entry, const Graph& graph, const Addresses& inputs, const Aliases& aliases,
+                     bool outermost) {
   return GraphEmitter(entry, graph, aliases, outermost).emit(inputs);
 }
 

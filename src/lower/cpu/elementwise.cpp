@@ -26,19 +26,21 @@ void emit(Frame& frame, const Schedule& schedule, const Share& share) {
   const Space& space = schedule.formula.space;
   Evaluator evaluator(frame, schedule.formula, space.column(), schedule.lanes);
   for_each_row(frame, schedule, share, [&](const Index& row) {
-    for_each_panel(frame.builder, share.columns, space.columns, schedule.lanes, schedule.vectors, [&](const Panel& panel) {
-      evaluator.forget();
-      for (int j = 0; j < panel.vectors; ++j) {
-        evaluator.write({with(row, space.column(), panel.range.first + j * schedule.lanes), panel.mask(j)});
-      }
-    });
+    for_each_panel(
+        frame.builder, share.columns, space.columns, schedule.lanes, schedule.vectors, [&](const Panel& panel) {
+          evaluator.forget();
+          for (int j = 0; j < panel.vectors; ++j) {
+            evaluator.write({with(row, space.column(), panel.range.first + j * schedule.lanes), panel.mask(j)});
+          }
+        });
   });
 }
 
 /// Checks every index first, so that a call that fails leaves the table as it was.
 void emit_scatter(Frame& frame, const Schedule& schedule, const Share& share) {
   Evaluator evaluator(frame, schedule.formula, 0, 1);
-  for_each_row(frame, schedule, share, [&](const Index& row) { evaluator.evaluate(schedule.formula.positions, {row}); });
+  for_each_row(frame, schedule, share,
+               [&](const Index& row) { evaluator.evaluate(schedule.formula.positions, {row}); });
   emit(frame, schedule, share);
 }
 
@@ -76,7 +78,8 @@ std::optional<Schedule> schedule_elementwise(const Problem& problem) {
 std::optional<Schedule> schedule_scatter(const Problem& problem) {
   if (!problem.stage.scatter || problem.space) return std::nullopt;
   // A row for each index, since two of them may name the same place.
-  Schedule schedule = schedule_over(problem, split_at(domain_of(problem.stage), problem.stage.scatter->operands[2].rank()));
+  Schedule schedule =
+      schedule_over(problem, split_at(domain_of(problem.stage), problem.stage.scatter->operands[2].rank()));
   schedule.strategy = "scatter";
   schedule.emit = emit_scatter;
   schedule.serial = true;

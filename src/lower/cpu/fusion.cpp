@@ -104,12 +104,14 @@ class Fuser {
     if (!shared || !has_room(joined.alone, *shared)) return false;
 
     const Space& before = host.together[0].formula.space;
-    if (host.alone.size() == 1 || before.groups != shared->groups || before.rows != shared->rows) joined.together.clear();
+    if (host.alone.size() == 1 || before.groups != shared->groups || before.rows != shared->rows)
+      joined.together.clear();
     for (std::size_t i = joined.together.size(); i < joined.alone.size(); ++i) {
       const Stage& stage = joined.step.stages[i];
       const std::optional<Dim> columns = exact_div(product(domain_of(stage)), shared->groups * shared->rows);
       if (!columns) return false;
-      std::optional<Schedule> schedule = choose_schedule({plan_, stage, target_, Space{shared->groups, shared->rows, *columns}});
+      std::optional<Schedule> schedule =
+          choose_schedule({plan_, stage, target_, Space{shared->groups, shared->rows, *columns}});
       if (!schedule) return false;
       joined.together.push_back(std::move(*schedule));
       if (!follows_by_rows(joined.step.stages, joined.together, i)) return false;

@@ -60,12 +60,12 @@ Kernel build_halo_kernel(const KernelContext& context, const Step& step) {
   Kernel kernel{.tasks = splits ? shape[0] : 1, .strategy = "halo", .origins = pad.origins};
   Frame frame(context.plan, context.weights);
   loop::Builder& builder = frame.builder;
-  const loop::Register fill = Evaluator(frame, formula, 0, 1).evaluate({formula.result}, {Index(formula.variable_count)})[0];
+  const loop::Register fill =
+      Evaluator(frame, formula, 0, 1).evaluate({formula.result}, {Index(formula.variable_count)})[0];
   HaloEmitter halo(builder, pad, frame.origin_of(formula.written).base,
                    builder.splat(fill, lanes_for(formula, product(shape), context.target)));
-  builder.for_each_task(kernel.tasks, [&](const Dim& task) {
-    halo.emit(splits ? 1 : 0, splits ? task * dense_strides(shape)[0] : 0);
-  });
+  builder.for_each_task(
+      kernel.tasks, [&](const Dim& task) { halo.emit(splits ? 1 : 0, splits ? task * dense_strides(shape)[0] : 0); });
   kernel.routine = builder.finish();
   kernel.arguments = frame.arguments();
   return kernel;

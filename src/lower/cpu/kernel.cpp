@@ -64,7 +64,8 @@ Tiling tile_one(const Schedule& schedule, const Target& target) {
   const std::int64_t panels = all_tiles(space.columns, schedule.width());
   if (space.columns.is_constant()) across = (panels - 1) / std::max<std::int64_t>(panels / across, 1) + 1;
   if (across < panels) tiling.span = across * schedule.width();
-  if (const std::optional<double> rows = schedule.panel && tiling.span ? rows_in_block(schedule, target) : std::nullopt) {
+  if (const std::optional<double> rows =
+          schedule.panel && tiling.span ? rows_in_block(schedule, target) : std::nullopt) {
     tiling.bands_in_block = std::max<std::int64_t>(*rows / tiling.band.value(), 2);
   }
   return tiling;
@@ -131,7 +132,8 @@ Share find_share(Frame& frame, const Space& space, const Tiling& tiling, Tasks t
 
 }  // namespace
 
-Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& schedules, const std::set<BufferId>& local) {
+Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& schedules,
+                    const std::set<BufferId>& local) {
   const Space& space = schedules[0].formula.space;
   const Tiling tiling = schedules.size() == 1 ? tile_one(schedules[0], context.target) : tile_several(schedules);
   const Tasks tasks = count_tasks(space, tiling);
@@ -144,9 +146,9 @@ Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& s
     const Access& written = schedule.formula.written;
     if (!local.contains(written.buffer)) continue;
     const Dim bytes = min(tiling.band, space.rows) * schedule.formula.space.columns * size_of(written.value.dtype());
-    scratch[written.buffer] = context.guard_pages
-                                  ? builder.call(loop::Service::kAllocate, {builder.value(bytes)})
-                                  : builder.apply(Function::kAdd, {builder.scratch(), builder.value(kernel.scratch_bytes)});
+    scratch[written.buffer] =
+        context.guard_pages ? builder.call(loop::Service::kAllocate, {builder.value(bytes)})
+                            : builder.apply(Function::kAdd, {builder.scratch(), builder.value(kernel.scratch_bytes)});
     kernel.scratch_bytes = kernel.scratch_bytes + ceil_div(bytes, kScratchAlignment) * kScratchAlignment;
   }
 
@@ -155,7 +157,8 @@ Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& s
     for (const Schedule& schedule : schedules) {
       const Formula& formula = schedule.formula;
       if (const auto found = scratch.find(formula.written.buffer); found != scratch.end()) {
-        frame.relocate(found->first, {found->second, -(share.group * space.rows + share.rows.first) * formula.space.columns});
+        frame.relocate(found->first,
+                       {found->second, -(share.group * space.rows + share.rows.first) * formula.space.columns});
       }
       if (!tiling.span) share.columns = {0, formula.space.columns};
       schedule.emit(frame, schedule, share);

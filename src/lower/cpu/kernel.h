@@ -26,7 +26,8 @@ struct KernelContext {
 };
 
 /// Only a band of rows of each of the buffers `local` exists at a time, in the thread's scratch.
-Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& schedules, const std::set<BufferId>& local);
+Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& schedules,
+                    const std::set<BufferId>& local);
 
 /// Fills the margin of a pad.
 Kernel build_halo_kernel(const KernelContext& context, const Step& step);

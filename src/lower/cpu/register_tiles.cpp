@@ -65,7 +65,8 @@ std::optional<Packable> find_packable(const Problem& problem, const Formula& for
       if (found != index.end() && found->atom()) packing.depth_axes.push_back(found - index.begin());
     }
     for (std::int64_t axis = 0; axis < index.size(); ++axis) {
-      if (axis != packing.column_axis && !std::ranges::count(packing.depth_axes, axis)) packing.batch_axes.push_back(axis);
+      if (axis != packing.column_axis && !std::ranges::count(packing.depth_axes, axis))
+        packing.batch_axes.push_back(axis);
     }
     if (std::ranges::none_of(packing.batch_axes, [&](std::int64_t axis) { return mentions(index[axis], column); })) {
       return Packable{static_cast<int>(term - formula.terms.data()), packing};
@@ -271,7 +272,8 @@ class TileEmitter {
     const std::int64_t element = size_of(term.dtype);
     const Dim panel_bytes = access.packing->panel_size(access.value.shape()) * element;
     const Dim row_bytes = frame_.simplified(ceil_div(panel_bytes, share_.block->count));
-    const Dim step_bytes = frame_.simplified(ceil_div(schedule_.width() * element * schedule_.height, share_.block->count));
+    const Dim step_bytes =
+        frame_.simplified(ceil_div(schedule_.width() * element * schedule_.height, share_.block->count));
     const loop::Address panel = evaluator_.address(access, {start});
     builder_.prefetch({panel.base, panel.offset * element + panel_bytes +
                                        (step[Space::kRow] - share_.block->first) * row_bytes + depth * step_bytes});
@@ -290,7 +292,8 @@ class TileEmitter {
 void emit(Frame& frame, const Schedule& schedule, const Share& share) {
   TileEmitter tile(frame, schedule, share);
   const auto panels = [&](const std::function<void(const Panel&)>& body) {
-    for_each_panel(frame.builder, share.columns, schedule.formula.space.columns, schedule.lanes, schedule.vectors, body);
+    for_each_panel(frame.builder, share.columns, schedule.formula.space.columns, schedule.lanes, schedule.vectors,
+                   body);
   };
   const auto runs = [&](const std::function<void(const Dim&, int)>& body) {
     for_each_run(frame.builder, share.rows, share.row_counts, schedule.height, body);
@@ -309,7 +312,8 @@ std::optional<Schedule> schedule_register_tiles(const Problem& problem) {
   const Space natural = natural_space(problem.stage.anchor);
   if (problem.space && problem.space->columns != natural.columns) return std::nullopt;
 
-  Schedule schedule{.emit = emit, .formula = make_formula(problem.plan, problem.stage, problem.space.value_or(natural))};
+  Schedule schedule{.emit = emit,
+                    .formula = make_formula(problem.plan, problem.stage, problem.space.value_or(natural))};
   Formula& formula = schedule.formula;
   schedule.lanes = lanes_for(formula, natural.columns, problem.target);
   schedule.panel = find_panel(formula);

@@ -92,8 +92,10 @@ std::optional<Schedule> schedule_row_reduction(const Problem& problem) {
 
   const Loop& inner = schedule.loops.back();
   const int lanes = schedule.lanes = lanes_for(formula, inner.extent, problem.target);
-  const double steps = typical(product(formula.reduced)) / typical(inner.extent) * std::ceil(typical(inner.extent) / lanes);
-  const double step = term_cycles(formula, formula.summands, inner.variable, lanes) + kAccumulatorLatency / kAccumulators;
+  const double steps =
+      typical(product(formula.reduced)) / typical(inner.extent) * std::ceil(typical(inner.extent) / lanes);
+  const double step =
+      term_cycles(formula, formula.summands, inner.variable, lanes) + kAccumulatorLatency / kAccumulators;
   schedule.tile_cycles = steps * step + kSetupCycles + kCombineCycles + result_cycles(formula, 0, 1);
   schedule.cycles = schedule.tile_cycles * typical(space.groups * space.rows);
   return schedule;

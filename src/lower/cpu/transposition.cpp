@@ -43,7 +43,8 @@ void emit(Frame& frame, const Schedule& schedule, const Share& share) {
       std::vector<loop::Register> square;
       for (int j = 0; j < size; ++j) {
         const Dim column = columns.range.first + min(j, columns.range.count - 1);
-        square.push_back(builder.splat(reader.evaluate({formula.result}, at(rows.range.first, column, rows.last_mask))[0], size));
+        square.push_back(
+            builder.splat(reader.evaluate({formula.result}, at(rows.range.first, column, rows.last_mask))[0], size));
       }
       square = turn_over(builder, square);
       for (int i = 0; i < size; ++i) {
@@ -67,12 +68,13 @@ std::optional<Schedule> schedule_transposition(const Problem& problem) {
                       product({shape.begin() + axis + 1, shape.end()})};
     Schedule schedule{"transposition", emit, make_formula(problem.plan, problem.stage, space)};
     const Formula& formula = schedule.formula;
-    const int size = std::max(lanes_for(formula, space.rows, problem.target), lanes_for(formula, space.columns, problem.target));
+    const int size =
+        std::max(lanes_for(formula, space.rows, problem.target), lanes_for(formula, space.columns, problem.target));
     if (!space.row().atom() || !space.column().atom()) continue;
     schedule.lanes = schedule.height = size;
-    schedule.tile_cycles = kSetupCycles + size * (term_cycles(formula, {formula.result}, space.row(), size) +
-                                                  std::bit_width<unsigned>(size) +
-                                                  access_cycles(formula.written, space.column(), size));
+    schedule.tile_cycles =
+        kSetupCycles + size * (term_cycles(formula, {formula.result}, space.row(), size) +
+                               std::bit_width<unsigned>(size) + access_cycles(formula.written, space.column(), size));
     schedule.cycles = schedule.tile_cycles * typical(space.groups) * std::ceil(typical(space.rows) / size) *
                       std::ceil(typical(space.columns) / size);
     if (!best || schedule.cycles < best->cycles) best = std::move(schedule);

@@ -1,0 +1,22 @@
+#include "driver/dump.h"
+
+#include <filesystem>
+
+#include "support/atomic_file.h"
+#include "support/error.h"
+
+namespace kiln {
+
+Dump::Dump(std::optional<std::string> folder) : folder_(std::move(folder)) {
+  std::error_code error;
+  if (folder_) std::filesystem::create_directories(*folder_, error);
+  if (error) fail("cannot make the folder ", quote(*folder_), ": ", error.message());
+}
+
+void Dump::write(std::string_view stage, std::string_view extension, const std::string& text) {
+  const std::string name = cat(count_ < 10 ? "0" : "", count_, "-", stage, ".", extension);
+  ++count_;
+  write_atomically(cat(*folder_, "/", name), std::as_bytes(std::span(text)));
+}
+
+}  // namespace kiln

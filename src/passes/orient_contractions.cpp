@@ -1,0 +1,60 @@
+#include "passes/orient_contractions.h"
+
+#include <algorithm>
+
+#include "ops/reductions.h"
+#include "ops/registry.h"
+#include "ops/views.h"
+#include "passes/axes.h"
+#include "passes/queries.h"
+#include "passes/rewriter.h"
+
+namespace kiln::passes {
+namespace {
+
+bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
+
+/// Where each of `to` is in `from`.
+Ints permutation_between(const std::string& from, const std::string& to) {
+  Ints permutation;
+  for (const char label : to) permutation.push_back(from.find(label));
+  return permutation;
+}
+
+Value orient(const Node& node, Values operands, Weights& weights) {
+  ops::Einsum spec = ops::Einsum::of(node);
+  const Shape& shape = node.types[0].shape;
+  std::int64_t axis = std::ssize(shape) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  if (axis < 0 || has(spec.left, spec.result[axis]) == has(spec.right, spec.result[axis])) return {};
+
+  const char column = spec.result[axis];
+  const bool on_left = has(spec.left, column);
+  std::string& labels = on_left ? spec.left : spec.right;
+  Value& operand = operands[on_left ? 0 : 1];
+  if (!weights.contains(operand) && std::ranges::count(labels, column) == 1) {
+    operand = ops::move_axis(operand, labels.find(column), -1);
+    std::erase(labels, column);
+    labels += column;
+  }
+
+  const std::string wanted = spec.result;
+  std::stable_partition(spec.result.begin(), spec.result.begin() + axis,
+                        [&](char label) { return has(labels, label); });
+  if (!moves_elements(shape, permutation_between(wanted, spec.result))) spec.result = wanted;
+  Attributes attributes = node.attributes;
+  attributes.set("spec", to_string(spec));
+  return ops::transpose(ops::emit(*node.op, operands, attributes), permutation_between(spec.result, wanted));
+}
+
+}  // namespace
+
+Graph orient_contractions(const Graph& graph) {
+  Weights weights;
+  return rewrite(graph, orient_contractions, [&](Rewriter& rewriter, const Node& node) {
+    const Value oriented = node.is(Primitive::kContract) ? orient(node, rewriter.operands(node), weights) : Value();
+    return oriented ? Values{oriented} : rewriter.copy(node).results();
+  });
+}
+
+}  // namespace kiln::passes
