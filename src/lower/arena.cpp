@@ -35,7 +35,7 @@ std::vector<Tenant> arrange_arena(const Plan& plan, const std::map<BufferId, Lif
   for (const auto& [buffer, lifetime] : buffers) {
     waiting.push_back({buffer, lifetime, typical(plan.buffers[buffer].bytes())});
   }
-  std::ranges::stable_sort(waiting, std::greater(), &Block::bytes);
+  std::ranges::sort(waiting, {}, [](const Block& block) { return std::pair(-block.bytes, block.buffer); });
 
   // Largest first, each into the lowest gap that it fits.
   std::vector<Block> placed;  // by offset

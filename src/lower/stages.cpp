@@ -40,13 +40,14 @@ class Planner {
     std::for_each(graph_.nodes().rbegin(), graph_.nodes().rend(), [&](const Node* node) { visit(*node); });
 
     std::erase_if(steps_, [](const Step& step) { return step.kind == Step::Kind::kKernel && step.stages.empty(); });
-    plan_.steps.assign(steps_.rbegin(), steps_.rend());
     // Sizes that only inputs decide are used before the first step, so they are checked before it too.
-    std::ranges::stable_partition(plan_.steps, [&](const Step& step) {
+    const auto is_early_check = [&](const Step& step) {
       return step.kind == Step::Kind::kEntry && step.node->is(Primitive::kCheck) &&
              std::ranges::none_of(step.node->mentioned_symbols(),
                                   [&](const std::string& name) { return plan_.late_symbols.contains(name); });
-    });
+    };
+    std::copy_if(steps_.rbegin(), steps_.rend(), std::back_inserter(plan_.steps), is_early_check);
+    std::remove_copy_if(steps_.rbegin(), steps_.rend(), std::back_inserter(plan_.steps), is_early_check);
     return std::move(plan_);
   }
 

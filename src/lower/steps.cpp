@@ -1,5 +1,6 @@
 // The code of one graph or region: its memory, and its steps in order.
 #include <algorithm>
+#include <utility>
 
 #include "loop/printer.h"
 #include "lower/arena.h"
@@ -9,6 +10,7 @@
 #include "lower/failure.h"
 #include "lower/in_place.h"
 #include "lower/stages.h"
+#include "support/text.h"
 
 namespace kiln::lower {
 namespace {
@@ -102,8 +104,8 @@ class GraphEmitter {
       if (extent.is_constant()) bytes *= extent.value();
       if (!extent.is_constant()) unknown.push_back(extent);
     }
-    if (unknown.empty() || bytes <= checked_[to_string(unknown)]) return;
-    checked_[to_string(unknown)] = bytes;
+    if (unknown.empty() || bytes <= checked_[cat(unknown)]) return;
+    checked_[cat(unknown)] = bytes;
 
     const auto real = [&](double x) { return builder_.constant(Tensor::of_floats(DType::kFloat64, {}, {&x, 1})); };
     Register total = real(bytes);

@@ -39,8 +39,8 @@ Value orient(const Node& node, Values operands, Weights& weights) {
   }
 
   const std::string wanted = spec.result;
-  std::stable_partition(spec.result.begin(), spec.result.begin() + axis,
-                        [&](char label) { return has(labels, label); });
+  std::ranges::sort(spec.result.begin(), spec.result.begin() + axis, {},
+                    [&](char label) { return std::pair(!has(labels, label), wanted.find(label)); });
   if (!moves_elements(shape, permutation_between(wanted, spec.result))) spec.result = wanted;
   Attributes attributes = node.attributes;
   attributes.set("spec", to_string(spec));

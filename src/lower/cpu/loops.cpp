@@ -1,6 +1,7 @@
 #include "lower/cpu/loops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "lower/access.h"
@@ -21,9 +22,9 @@ std::vector<int> order_reduced_axes(const Formula& formula, const Access* guide)
   for (int axis = 0; axis < formula.reduced.size(); ++axis) {
     if (formula.reduced[axis] != 1) axes.push_back(axis);
   }
-  std::ranges::stable_sort(axes, std::greater(), [&](int axis) {
+  std::ranges::sort(axes, {}, [&](int axis) {
     const std::optional<Dim> step = guide ? slope(guide->offset, formula.reduced_variable(axis)) : std::nullopt;
-    return step && *step != 0 ? typical(*step) : HUGE_VAL;
+    return std::pair(step && *step != 0 ? -typical(*step) : -HUGE_VAL, axis);
   });
   return axes;
 }
