@@ -20,6 +20,7 @@ class FormulaBuilder {
                     unflatten(space.flat_row() * space.columns + space.column(), domain_of(stage_))};
     if (stage_.anchor) add_summands(element);
     for (const Node* view : stage_.views) element = seen_by(*view, element);
+    element.value = stage_.root;  // the maps on the way keep the index
 
     formula_.result = stage_.source ? load(element, *stage_.source) : term_for(element);
     if (const Node* scatter = stage_.scatter) {
