@@ -275,7 +275,7 @@ Value gather_as_slice(Value x) {
   const std::optional<Progression> rows = progression_of(indices);
   if (!rows) return {};
 
-  Shape shape = rows->step == 0 ? Shape() : indices.shape();
+  Shape shape = rows->step == 0 ? Shape(indices.rank(), 1) : indices.shape();
   const Dim count = product(shape);
   const Dim last = rows->start + (count - 1) * rows->step;
   const Dim lowest = rows->step < 0 ? last : rows->start;
