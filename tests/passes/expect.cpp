@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "ops/registry.h"
 #include "reference/interpreter.h"
 #include "support/error.h"
+#include "support/random.h"
 
 namespace kiln::passes {
 namespace {
@@ -32,7 +32,7 @@ std::vector<Tensor> random_inputs(const Graph& graph, std::int64_t size, std::in
       shape.push_back(dim.is_constant() ? dim.value()
                                         : symbols.emplace(dim, size + gap * symbols.size()).first->second);
     }
-    inputs.push_back(random_tensor(value.dtype(), shape, 10 * size + inputs.size()));
+    inputs.push_back(seeded_tensor(value.dtype(), shape, 10 * size + inputs.size()));
   }
   return inputs;
 }
@@ -65,17 +65,19 @@ testing::AssertionResult equivalent(const Graph& before, const Graph& after, dou
   verify(after);
   const auto failure = [&] { return testing::AssertionFailure() << to_string(before) << to_string(after); };
   if (signature_text(before) != signature_text(after)) return failure() << "the signatures differ";
+  bool ran = false;
   for (const auto& [size, gap] : {std::pair(0, 0), {1, 0}, {1, 2}, {3, 0}, {5, 1}}) {
     const std::vector<Tensor> inputs = random_inputs(before, size, gap);
     const auto expected = outputs_unless_refused(before, inputs);
     const auto actual = outputs_unless_refused(after, inputs);
     if (expected.has_value() != actual.has_value()) return failure() << "only one fails, at the size " << size;
+    ran = ran || expected;
     for (std::size_t i = 0; expected && i < expected->size(); ++i) {
       if (close((*expected)[i], (*actual)[i], tolerance)) continue;
       return failure() << "output " << i << " is " << to_string((*actual)[i]) << ", not " << to_string((*expected)[i]);
     }
   }
-  return testing::AssertionSuccess();
+  return ran ? testing::AssertionSuccess() : failure() << "every run fails";
 }
 
 testing::AssertionResult rewrites(Pass pass, std::string_view before, std::string_view after, double tolerance) {
@@ -85,15 +87,15 @@ testing::AssertionResult rewrites(Pass pass, std::string_view before, std::strin
   if (to_string(result) != expected) {
     return testing::AssertionFailure() << "expected\n" << expected << "but got\n" << to_string(result);
   }
-  return equivalent(source, result, tolerance);
+  return before == after ? testing::AssertionSuccess() : equivalent(source, result, tolerance);
 }
 
 testing::AssertionResult leaves(Pass pass, std::string_view text) { return rewrites(pass, text, text); }
 
-Tensor random_tensor(DType dtype, const Ints& shape, unsigned seed) {
-  std::mt19937 random(seed);
+Tensor seeded_tensor(DType dtype, const Ints& shape, unsigned seed) {
+  Random random(seed);
   std::vector<double> values(product(to_shape(shape)).value());
-  for (double& value : values) value = dtype == DType::kBool ? random() % 2 : random() % 4001 / 1000.0 - 2;
+  for (double& value : values) value = dtype == DType::kBool ? random.one_in(2) : 2 * random.real();
   return Tensor::of_floats(dtype, shape, values);
 }
 

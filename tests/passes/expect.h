@@ -19,7 +19,7 @@ testing::AssertionResult rewrites(Pass pass, std::string_view before, std::strin
 testing::AssertionResult leaves(Pass pass, std::string_view text);
 
 /// Seeded values between -2 and 2.
-Tensor random_tensor(DType dtype, const Ints& shape, unsigned seed);
+Tensor seeded_tensor(DType dtype, const Ints& shape, unsigned seed);
 /// A float32 tensor whose bytes cannot be read without a crash.
 Tensor unreadable_tensor(const Ints& shape);
 

@@ -18,7 +18,7 @@ class Network {
  public:
   explicit Network(const Dim& batch) : input(graph.add_input("x", {kFloat, {batch, 3, 9, 10}})) {}
 
-  Value weight(const Ints& shape) { return ops::constant(graph, random_tensor(kFloat, shape, ++seed_)); }
+  Value weight(const Ints& shape) { return ops::constant(graph, seeded_tensor(kFloat, shape, ++seed_)); }
 
   Value conv(Value x, std::int64_t outputs, std::int64_t size, std::int64_t stride = 1, std::int64_t groups = 1) {
     const Value weights = weight({outputs, x.dim(1).value() / groups, size, size});
@@ -106,8 +106,8 @@ TEST(Optimize, AttentionNeedsNoTransposeAndNoScale) {
   const Value x = graph.add_input("x", {kFloat, {batch, length, 6}});
   unsigned seed = 0;
   const auto heads = [&](const Ints& order) {
-    const Value projected = ops::matmul(x, ops::constant(graph, random_tensor(kFloat, {6, 6}, ++seed)));
-    const Value biased = ops::constant(graph, random_tensor(kFloat, {6}, ++seed)) + projected;
+    const Value projected = ops::matmul(x, ops::constant(graph, seeded_tensor(kFloat, {6, 6}, ++seed)));
+    const Value biased = ops::constant(graph, seeded_tensor(kFloat, {6}, ++seed)) + projected;
     return ops::transpose(ops::reshape(biased, {batch, length, 2, 3}), order);
   };
   const Value scores = ops::matmul(heads({0, 2, 1, 3}) * 0.3, heads({0, 2, 3, 1}) * 0.3);
