@@ -107,16 +107,16 @@ void emit_check(loop::Builder& builder, const Node& node) {
       [&] {
         std::vector<Register> values;
         for (const Dim& value : message.values) values.push_back(builder.value(value));
-        emit_failure(builder, node.origins, message, values);
+        emit_failure(builder, node.origins, message.text, values);
       });
 }
 
 void emit_bind(loop::Builder& builder, const Node& node, Register address) {
   const Register size = builder.load({}, {address, 0});
   builder.branch(builder.apply(Function::kLess, {size, builder.integer(0)}),
-                 [&] { emit_failure(builder, node.origins, {"the size {} is negative", {0}}, {size}); });
+                 [&] { emit_failure(builder, node.origins, "the size {} is negative", {size}); });
   builder.branch(builder.apply(Function::kLess, {builder.integer(kLargestSize), size}),
-                 [&] { emit_failure(builder, node.origins, {"the size {} is too large", {0}}, {size}); });
+                 [&] { emit_failure(builder, node.origins, "the size {} is too large", {size}); });
   builder.bind(node.defined_symbols()[0], size);
 }
 
@@ -173,8 +173,7 @@ Addresses emit_external(loop::Builder& builder, const Node& node, const Addresse
     builder.branch(
         builder.apply(Function::kEqual, {expected, found}), [] {},
         [&] {
-          emit_failure(builder, node.origins,
-                       {cat("the routine ", quote(routine), " gave an extent of {}, not {}"), {0, 0}},
+          emit_failure(builder, node.origins, cat("the routine ", quote(routine), " gave an extent of {}, not {}"),
                        {found, expected});
         });
   }

@@ -6,8 +6,8 @@
 
 namespace kiln::lower {
 
-/// Fails the call in the name of `origins`, and leaves. The holes in `message` are filled with `values`.
-void emit_failure(loop::Builder& builder, const Origins& origins, ops::Message message,
+/// Fails the call in the name of `origins`, and leaves. Each "{}" in `message` is filled with the next of `values`.
+void emit_failure(loop::Builder& builder, const Origins& origins, std::string message,
                   const std::vector<loop::Register>& values);
 
 }  // namespace kiln::lower

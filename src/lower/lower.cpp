@@ -39,7 +39,7 @@ Addresses receive_inputs(loop::Builder& builder, const Graph& graph) {
     builder.branch(
         builder.apply(Function::kEqual, {given, expected}), [] {},
         [&] {
-          emit_failure(builder, {}, {cat("input ", quote(input->name), " needs an extent of {}, not {}"), {0, 0}},
+          emit_failure(builder, {}, cat("input ", quote(input->name), " needs an extent of {}, not {}"),
                        {expected, given});
         });
   }

@@ -115,8 +115,9 @@ class GraphEmitter {
       total =
           builder_.apply(Function::kMul, {total, builder_.apply(Function::kCast, {extents.back()}, DType::kFloat64)});
     }
-    builder_.branch(builder_.apply(Function::kLess, {real(kMostBytes), total}),
-                    [&] { emit_failure(builder_, {}, {"a tensor of ", type.shape, " is too large"}, extents); });
+    builder_.branch(builder_.apply(Function::kLess, {real(kMostBytes), total}), [&] {
+      emit_failure(builder_, {}, ops::Message{"a tensor of ", type.shape, " is too large"}.text, extents);
+    });
   }
 
   /// A buffer outside the arena is allocated when it is first needed.

@@ -85,8 +85,7 @@ Register Evaluator::check_position(const Term& term, Register index, Visit& visi
   builder_.branch(is_vector ? builder_.reduce_lanes(kOr, outside) : outside, [&] {
     Register culprit = builder_.apply(kSelect, {outside, index, builder_.integer(INT64_MIN)});
     if (is_vector) culprit = builder_.reduce_lanes(kMax, culprit);
-    emit_failure(builder_, term.node->origins, {"the index {} is out of range for an axis of {}", {0, 0}},
-                 {culprit, extent});
+    emit_failure(builder_, term.node->origins, "the index {} is out of range for an axis of {}", {culprit, extent});
   });
 
   visit.point.coordinates[term.variable] = builder_.variable(position, term.dim);
