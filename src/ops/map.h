@@ -21,6 +21,10 @@ inline Value tanh(Value x) { return map(Function::kTanh, {x}); }
 inline Value erf(Value x) { return map(Function::kErf, {x}); }
 inline Value minimum(Value a, Value b) { return map(Function::kMin, {a, b}); }
 inline Value maximum(Value a, Value b) { return map(Function::kMax, {a, b}); }
+inline Value clamp(Value x, double low, double high) {
+  const Value raised = maximum(x, scalar_like(x, low));
+  return minimum(raised, scalar_like(x, high));
+}
 inline Value equal(Value a, Value b) { return map(Function::kEqual, {a, b}); }
 inline Value less(Value a, Value b) { return map(Function::kLess, {a, b}); }
 inline Value less_equal(Value a, Value b) { return map(Function::kLessEqual, {a, b}); }

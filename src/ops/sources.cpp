@@ -1,5 +1,6 @@
 #include "ops/sources.h"
 
+#include "ops/joining.h"
 #include "ops/registry.h"
 #include "ops/views.h"
 
@@ -42,6 +43,20 @@ Value full(Graph& graph, const Type& type, double value) {
 
 Value iota(Graph& graph, const Dim& extent) { return graph.add(kIota, {}, {{"extent", extent}}).result(); }
 Value dimension(Graph& graph, const Dim& value) { return graph.add(kDimension, {}, {{"value", value}}).result(); }
+
+Value coordinate(Graph& graph, const Shape& shape, std::int64_t axis) {
+  Shape column(shape.size() - normalize_axis(axis, shape.size()), 1);
+  column[0] = shape[shape.size() - column.size()];
+  return broadcast_to(reshape(iota(graph, column[0]), column), shape);
+}
+
+Value dimensions(Graph& graph, const Shape& values) {
+  if (is_static(values))
+    return constant(graph, Tensor::of_integers(DType::kInt64, {std::ssize(values)}, to_ints(values)));
+  Values elements;
+  for (const Dim& value : values) elements.push_back(reshape(dimension(graph, value), {1}));
+  return concat(elements, 0);
+}
 
 std::optional<double> uniform_value(Value x) {
   while (x->op->is_view()) x = x->operands[0];

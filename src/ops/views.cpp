@@ -12,10 +12,13 @@ namespace {
 
 bool provably_differ(const Dim& a, const Dim& b) { return provably_at_most(a + 1, b) || provably_at_most(b + 1, a); }
 
-Ints identity_permutation(std::int64_t rank) {
-  Ints permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  return permutation;
+Ints identity_permutation(std::int64_t rank) { return axes_between(0, rank); }
+
+/// Whether `extent` is `target` cut off at a limit above one, as a slice of a position table is. It is then one only
+/// where `target` is, so it never stretches.
+bool is_capped(const Dim& extent, const Dim& target) {
+  const std::int64_t limit = range_of(extent).upper;
+  return limit > 1 && extent == min(target, limit);
 }
 
 Factors reshape_factors(const Node& node) {
@@ -157,11 +160,37 @@ Ints inverse_permutation(const Ints& permutation) {
 Value broadcast_to(Value x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (x.rank() > shape.size()) fail("cannot broadcast ", x.shape(), " to ", shape);
-  for (std::int64_t axis = 1; axis <= x.rank(); ++axis) {
-    require(x.graph(), (x.dim(-axis) - 1) * (x.dim(-axis) - shape[shape.size() - axis]),
-            {"cannot broadcast ", x.shape(), " to ", shape});
+  const Message mismatch{"cannot broadcast ", x.shape(), " to ", shape};
+  Shape own = x.shape();
+  auto target = shape.end() - x.rank();
+  for (Dim& extent : own) {
+    if (is_capped(extent, *target)) extent = *target;
+    require(x.graph(), (extent - 1) * (extent - *target++), mismatch);
   }
-  return emit(kBroadcast, {x}, {{"shape", shape}});
+  x = require_shape(x, own, mismatch);
+  return own == shape ? x : emit(kBroadcast, {x}, {{"shape", shape}});
+}
+
+Value tile(Value x, const Shape& counts) {
+  if (counts.size() != x.rank()) fail("cannot tile ", x.shape(), " by ", counts);
+  Shape spaced;
+  Shape copies;
+  Shape shape;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    spaced.insert(spaced.end(), {1, x.dim(axis)});
+    copies.insert(copies.end(), {counts[axis], x.dim(axis)});
+    shape.push_back(counts[axis] * x.dim(axis));
+  }
+  return shape == x.shape() ? x : reshape(broadcast_to(reshape(x, spaced), copies), shape);
+}
+
+Value repeat(Value x, std::int64_t axis, const Dim& count) {
+  axis = normalize_axis(axis, x.rank());
+  Shape copies = x.shape();
+  copies.insert(copies.begin() + axis + 1, count);
+  Shape shape = x.shape();
+  shape[axis] = shape[axis] * count;
+  return reshape(broadcast_to(expand_dims(x, {axis + 1}), copies), shape);
 }
 
 Shape broadcast_shapes(const Shape& a, const Shape& b) {
@@ -202,6 +231,12 @@ Value window(Value x, const Ints& axes, const Shape& sizes, const Ints& strides,
              x.shape()});
   }
   return emit(kWindow, {x}, {{"axes", axes}, {"sizes", sizes}, {"strides", strides}, {"dilations", dilations}});
+}
+
+Ints axes_between(std::int64_t first, std::int64_t end) {
+  Ints axes(end - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
 }
 
 Ints normalize_axes(const Ints& axes, std::int64_t rank) {

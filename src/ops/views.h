@@ -33,6 +33,10 @@ Value broadcast_to(Value x, const Shape& shape);
 /// 1 is then a run-time error.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
+/// NumPy's `tile`, with a count for each axis, and its `repeat`.
+Value tile(Value x, const Shape& counts);
+Value repeat(Value x, std::int64_t axis, const Dim& count);
+
 /// Primitive `slice {starts, steps, shape}`: along each axis, `shape` elements from `starts` on. Steps may be negative.
 /// The caller sees to it that symbolic ranges are within `x`.
 Value slice(Value x, const Shape& starts, const Ints& steps, const Shape& shape);
@@ -42,6 +46,8 @@ Value slice_axis(Value x, std::int64_t axis, const Dim& start, const Dim& extent
 /// and for each a new last axis runs within the window.
 Value window(Value x, const Ints& axes, const Shape& sizes, const Ints& strides, const Ints& dilations);
 
+/// From `first` up to but not including `end`.
+Ints axes_between(std::int64_t first, std::int64_t end);
 /// Each of `axes` counted from the start, in ascending order. Fails if one is repeated.
 Ints normalize_axes(const Ints& axes, std::int64_t rank);
 

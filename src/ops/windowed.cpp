@@ -2,7 +2,6 @@
 #include "ops/windowed.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ops/control.h"
 #include "ops/joining.h"
@@ -46,11 +45,7 @@ Sliding sliding_of(const Attributes& attributes, Value x, const Shape& sizes) {
   return sliding;
 }
 
-Ints axes_from(std::int64_t first, std::int64_t count) {
-  Ints axes(count);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
+Ints axes_from(std::int64_t first, std::int64_t count) { return axes_between(first, first + count); }
 
 Value pad_spatial(Value x, Value fill, Shape before, Shape after) {
   before.insert(before.begin(), 2, 0);

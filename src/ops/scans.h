@@ -1,0 +1,20 @@
+// Reductions along one axis for which the order of the elements matters.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace kiln::ops {
+
+/// The position of the first, or the last, least or greatest element, as int64. NaN beats any number. The axis stays,
+/// with an extent of one.
+Value arg_extremum(Function min_or_max, Value x, std::int64_t axis, bool last = false);
+
+struct Scanning {
+  bool exclusive = false;  // leaves each element out of its own total
+  bool reverse = false;
+};
+
+/// Running totals. Each is a reduction of its own, so the work grows with the square of the axis.
+Value cumulative(Function combiner, Value x, std::int64_t axis, const Scanning& scanning = {});
+
+}  // namespace kiln::ops

@@ -1,0 +1,100 @@
+// Along an axis of stride s, the outputs at s*q + r use only the taps at s*t + r. So each phase r is an ordinary
+// convolution, and all of them together are one with more output channels, which are then interleaved. That does none
+// of the work that spreading the input out with zeros would.
+#include "ops/transposed_conv.h"
+
+#include <algorithm>
+
+#include "ops/borders.h"
+#include "ops/control.h"
+#include "ops/sources.h"
+#include "ops/views.h"
+#include "support/error.h"
+
+namespace kiln::ops {
+namespace {
+
+Value resized(Value x, std::int64_t axis, const Dim& extent) {
+  Shape after(x.rank());
+  after[axis] = extent - x.dim(axis);
+  return pad_or_crop(x, scalar_like(x, 0), Shape(x.rank()), after);
+}
+
+/// Gives the axes from `axis` on, `count` of them, the extents `parts` instead.
+Value regrouped(Value x, std::int64_t axis, std::int64_t count, const Shape& parts) {
+  Shape shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + axis, shape.begin() + axis + count), parts.begin(), parts.end());
+  return reshape(x, shape);
+}
+
+Dim reach(const Dim& size, std::int64_t dilation) { return (size - 1) * dilation + 1; }
+
+/// Splits an axis of taps into [taps of one phase, reversed; phases].
+Value split_phases(Value weights, std::int64_t axis, std::int64_t stride, std::int64_t dilation) {
+  const Dim size = weights.dim(axis);
+  const Dim taps = ceil_div(reach(size, dilation), stride);
+  weights = regrouped(resized(expand_dims(weights, {axis + 1}), axis + 1, dilation), axis, 2, {size * dilation});
+  weights = regrouped(resized(weights, axis, taps * stride), axis, 1, {taps, stride});
+  return slice_axis(weights, axis, taps - 1, taps, -1);
+}
+
+/// The weights of the convolution: [outputs * phases, channels / groups, taps...].
+Value phase_weights(Value weights, const Sliding& sliding, std::int64_t groups) {
+  const std::int64_t spatial = weights.rank() - 2;
+  weights = regrouped(weights, 0, 1, {groups, floor_div(weights.dim(0), groups)});
+  Ints phases{0, 2};
+  Ints taps{1};
+  for (std::int64_t i = 0; i < spatial; ++i) {
+    weights = split_phases(weights, 3 + 2 * i, sliding.strides[i], sliding.dilations[i]);
+    taps.push_back(3 + 2 * i);
+    phases.push_back(4 + 2 * i);
+  }
+  const Dim outputs = product(permuted(weights.shape(), phases));
+  phases.insert(phases.end(), taps.begin(), taps.end());
+  return regrouped(transpose(weights, phases), 0, spatial + 2, {outputs});
+}
+
+/// From [batch, outputs * phases, spatial...] to [batch, outputs, spatial * stride...].
+Value interleaved(Value y, const Dim& outputs, const Ints& strides) {
+  const std::int64_t spatial = strides.size();
+  Shape channels = to_shape(strides);
+  channels.insert(channels.begin(), outputs);
+  Ints order{0, 1};
+  Shape shape{y.dim(0), outputs};
+  for (std::int64_t i = 0; i < spatial; ++i) {
+    order.insert(order.end(), {2 + spatial + i, 2 + i});
+    shape.push_back(y.dim(2 + i) * strides[i]);
+  }
+  return reshape(transpose(regrouped(y, 1, 1, channels), order), shape);
+}
+
+}  // namespace
+
+Value conv_transpose(Value x, Value weights, const Sliding& sliding, std::int64_t groups) {
+  const Message mismatch{"cannot convolve ", x.shape(), " with the transposed ", weights.shape(),
+                         cat(" in ", groups, " groups")};
+  require(x.graph(), x.rank() != weights.rank() || x.rank() < 3 || groups < 1, mismatch);
+  require(x.graph(), x.dim(1) - weights.dim(0), mismatch);
+  require(x.graph(), mod(weights.dim(0), groups), mismatch);
+  if (std::min(std::ranges::min(sliding.strides), std::ranges::min(sliding.dilations)) < 1) {
+    fail("the strides ", sliding.strides, " and dilations ", sliding.dilations, " must be positive");
+  }
+
+  const Value kernel = phase_weights(weights, sliding, groups);
+  const Ints ones(x.rank() - 2, 1);
+  Shape full;
+  for (std::int64_t axis = 2; axis < x.rank(); ++axis) full.push_back(kernel.dim(axis) - 1);
+  const Value y =
+      interleaved(conv(x, kernel, {ones, ones, full, full}, groups), weights.dim(1) * groups, sliding.strides);
+
+  Shape before(2);
+  Shape after(2);
+  for (std::size_t i = 0; i < ones.size(); ++i) {
+    const Dim whole = (x.dim(i + 2) - 1) * sliding.strides[i] + reach(weights.dim(i + 2), sliding.dilations[i]);
+    before.push_back(-sliding.before[i]);
+    after.push_back(whole - y.dim(i + 2) - sliding.after[i]);
+  }
+  return pad_or_crop(y, scalar_like(y, 0), before, after);
+}
+
+}  // namespace kiln::ops
