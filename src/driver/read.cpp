@@ -1,5 +1,6 @@
 #include "artifact/reader.h"
 #include "driver/driver.h"
+#include "import/onnx/onnx.h"
 #include "ops/registry.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
@@ -18,9 +19,10 @@ Graph read_text(std::span<const std::byte> bytes, const ReadOptions& options) {
   return ops::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-Graph read_binary(std::span<const std::byte> bytes, const ReadOptions&) {
-  if (bytes.empty()) fail("it is empty");
-  if (artifact::is_artifact(bytes)) fail("it is already compiled; `kiln run` and `kiln.load` take an artifact");
+Graph read_binary(const ModelFile& file, const ReadOptions& options) {
+  if (file.bytes.empty()) fail("it is empty");
+  if (onnx::is_model(file.bytes)) return onnx::read(file, options);
+  if (artifact::is_artifact(file.bytes)) fail("it is already compiled; `kiln run` and `kiln.load` take an artifact");
   fail("it is not a model in a format that Kiln reads");
 }
 
@@ -39,16 +41,18 @@ artifact::Port port_of(const std::string& name, Value value, std::optional<int> 
 }  // namespace
 
 Graph read_model(const std::string& path, const ReadOptions& options) {
-  const MappedFile file(path);
+  const auto file = std::make_shared<const MappedFile>(path);
   try {
-    return path.ends_with(kTextSuffix) ? read_text(file.bytes(), options) : read_binary(file.bytes(), options);
+    return path.ends_with(kTextSuffix) ? read_text(file->bytes(), options)
+                                       : read_binary({file->bytes(), file, path}, options);
   } catch (const Error& error) {
     throw error.within(cat("cannot read ", quote(path)));
   }
 }
 
 Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options) try {
-  return read_binary(bytes, options);
+  const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
+  return read_binary({*copy, copy}, options);
 } catch (const Error& error) {
   throw error.within("cannot read the model");
 }

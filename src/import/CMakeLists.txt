@@ -1,1 +1,9 @@
 kiln_layer(import USES ops)
+
+# The lite runtime has no process-wide registry of schemas, so ours cannot clash with PyTorch's or ONNX's.
+find_package(Protobuf REQUIRED)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+protobuf_generate(TARGET kiln_import PROTOS onnx/schema.proto PROTOC_OUT_DIR ${generated})
+target_include_directories(kiln_import SYSTEM PRIVATE ${generated})
+target_link_libraries(kiln_import PRIVATE protobuf::libprotobuf-lite)

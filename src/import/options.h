@@ -25,7 +25,8 @@ struct ReadOptions {
   std::optional<std::vector<std::string>> outputs;
   /// Where the weights are, if not beside the model.
   std::optional<std::string> weights;
-  /// Inputs that become constants. The reader converts each to the input's type, and fails if that changes a value.
+  /// Inputs that become constants. Each is converted to the input's type, which may round a float but change nothing
+  /// else.
   std::map<std::string, Tensor> constants;
 };
 

@@ -1,0 +1,141 @@
+#include "import/inputs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "ops/sources.h"
+#include "support/error.h"
+
+namespace kiln {
+namespace {
+
+using Extents = std::vector<ReadOptions::Extent>;
+
+std::string describe(const Extents& shape) {
+  std::vector<std::string> parts;
+  for (const auto& extent : shape) {
+    const auto* name = std::get_if<std::string>(&extent);
+    parts.push_back(!name ? cat(std::get<std::int64_t>(extent)) : name->empty() ? "?" : cat(Dim::symbol(*name)));
+  }
+  return to_string(parts);
+}
+
+template <typename Map>
+void expect_keys_among(const Map& given, const std::set<std::string>& names, std::string_view what) {
+  for (const auto& [key, value] : given) {
+    if (names.contains(key)) continue;
+    std::vector<std::string> quoted;
+    std::ranges::transform(names, std::back_inserter(quoted), quote);
+    fail("there is no ", what, " named ", quote(key), "; the model has ", names.empty() ? "none" : join(quoted));
+  }
+}
+
+/// Gives each extent that has no name one of its own. The result is all the names.
+std::set<std::string> name_extents(std::vector<DeclaredInput>& inputs) {
+  std::set<std::string> names;
+  for (const DeclaredInput& input : inputs) {
+    for (const auto& extent : input.shape.value_or(Extents())) {
+      if (const auto* name = std::get_if<std::string>(&extent); name && !name->empty()) names.insert(*name);
+    }
+  }
+  for (DeclaredInput& input : inputs) {
+    for (std::size_t axis = 0; input.shape && axis < input.shape->size(); ++axis) {
+      auto* name = std::get_if<std::string>(&(*input.shape)[axis]);
+      if (!name || !name->empty()) continue;
+      *name = cat(input.name, "_", axis);
+      while (!names.insert(*name).second) *name += "_";
+    }
+  }
+  return names;
+}
+
+Shape shape_of(const DeclaredInput& input, const ReadOptions& options) {
+  if (!input.shape) fail("the model declares no shape for it: give one with --shape or shapes=");
+  Shape shape;
+  for (const auto& extent : *input.shape) {
+    const auto* name = std::get_if<std::string>(&extent);
+    if (name && !options.dimensions.contains(*name)) {
+      shape.push_back(Dim::symbol(*name));
+    } else {
+      shape.emplace_back(name ? options.dimensions.at(*name) : std::get<std::int64_t>(extent));
+    }
+  }
+  if (!std::ranges::all_of(shape, [](const Dim& dim) { return provably_at_most(0, dim); })) {
+    fail("the shape ", shape, " has a negative extent");
+  }
+  return shape;
+}
+
+Tensor converted(const Tensor& given, DType dtype) {
+  if (given.dtype() == dtype) return given;
+  std::vector<std::byte> bytes(given.size() * size_of(dtype));
+  for (std::int64_t i = 0; i < given.size(); ++i) {
+    std::byte* element = &bytes[i * size_of(dtype)];
+    const double value = given.float_at(i);
+    if (is_float(given.dtype())) {
+      write_float(dtype, element, value);
+    } else {
+      write_integer(dtype, element, given.integer_at(i));
+    }
+    const double result = read_float(dtype, element);
+    const bool rounds = is_float(given.dtype()) && is_float(dtype);
+    if (rounds ? std::isinf(result) != std::isinf(value) : result != value) {
+      fail("it is ", dtype, ", which cannot hold the constant ", given);
+    }
+  }
+  return {dtype, given.shape(), std::move(bytes)};
+}
+
+Tensor constant_for(const DeclaredInput& input, const ReadOptions& options) {
+  Tensor tensor = converted(options.constants.at(input.name), input.dtype);
+  if (!input.shape) return tensor;
+  const Shape shape = shape_of(input, options);
+  // The command line cannot tell a list of one from a scalar.
+  if (tensor.size() == 1) tensor = tensor.reshaped(Ints(shape.size(), 1));
+  const auto fits = [](const Dim& declared, std::int64_t size) { return !declared.is_constant() || declared == size; };
+  if (!std::ranges::equal(shape, tensor.shape(), fits)) {
+    fail("it has the shape ", shape, ", but the constant has ", options.constants.at(input.name).shape());
+  }
+  return tensor;
+}
+
+}  // namespace
+
+std::map<std::string, Value> add_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
+                                        const ReadOptions& options) {
+  std::vector<DeclaredInput> amended = inputs;
+  std::set<std::string> names;
+  for (DeclaredInput& input : amended) {
+    if (!names.insert(input.name).second) fail("there are two inputs named ", quote(input.name));
+    if (options.shapes.contains(input.name)) input.shape = options.shapes.at(input.name);
+  }
+  expect_keys_among(options.shapes, names, "input");
+  expect_keys_among(options.constants, names, "input");
+  expect_keys_among(options.dimensions, name_extents(amended), "input dimension");
+
+  std::map<std::string, Value> values;
+  for (const DeclaredInput& input : amended) {
+    try {
+      graph.set_origins({input.name});
+      values[input.name] = options.constants.contains(input.name)
+                               ? ops::constant(graph, constant_for(input, options))
+                               : graph.add_input(input.name, {input.dtype, shape_of(input, options)});
+    } catch (const Error& error) {
+      throw error.within(cat("input ", quote(input.name)));
+    }
+  }
+  return values;
+}
+
+std::string replaced_shapes(const std::vector<DeclaredInput>& inputs, const ReadOptions& options) {
+  std::string lines;
+  for (const auto& [name, dtype, shape] : inputs) {
+    if (!shape || !options.shapes.contains(name) || options.shapes.at(name) == *shape) continue;
+    lines += cat("\n  input ", quote(name), " was set to ", describe(options.shapes.at(name)),
+                 " by --shape or shapes=; the model declares ", describe(*shape));
+  }
+  return lines;
+}
+
+}  // namespace kiln

@@ -1,0 +1,28 @@
+// A model's inputs: what its file declares, as amended by the user's options.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "import/options.h"
+#include "ir/graph.h"
+
+namespace kiln {
+
+struct DeclaredInput {
+  std::string name;
+  DType dtype;
+  /// None if even the rank is unknown. An extent that has neither a size nor a name is the empty string.
+  std::optional<std::vector<ReadOptions::Extent>> shape;
+};
+
+/// Adds each as an input of `graph`, or as a constant if `options` binds it. Fails if an option applies to nothing.
+std::map<std::string, Value> add_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
+                                        const ReadOptions& options);
+
+/// Lines for the end of an error, one for each input whose shape the user replaced.
+std::string replaced_shapes(const std::vector<DeclaredInput>& inputs, const ReadOptions& options);
+
+}  // namespace kiln

@@ -1,0 +1,153 @@
+#include "import/onnx/call.h"
+
+#include "import/onnx/schedule.h"
+#include "import/onnx/translator.h"
+#include "onnx/schema.pb.h"
+#include "ops/sources.h"
+
+namespace kiln::onnx {
+namespace {
+
+using Stored = proto::Attribute;
+
+/// By their numbers.
+constexpr std::string_view kKinds[] = {"of another kind", "a float", "an integer",       "a string",
+                                       "a tensor",        "a graph", "a list of floats", "a list of integers"};
+
+/// The inputs of the graph that `x` is computed from.
+std::vector<std::string> inputs_behind(Value x) {
+  const Graph& graph = x.graph();
+  std::set<const Node*> reached{&x.node()};
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    if (!reached.contains(*node)) continue;
+    for (const Value& operand : (*node)->operands) reached.insert(&operand.node());
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, value] : graph.inputs()) {
+    if (reached.contains(&value.node())) names.push_back(quote(name));
+  }
+  return names;
+}
+
+}  // namespace
+
+Call::Call(Translator& translator, const proto::Node& node, std::int64_t opset, Values inputs)
+    : translator_(translator), node_(node), opset_(opset), inputs_(std::move(inputs)) {}
+
+std::int64_t Call::output_count() const { return node_.outputs_size(); }
+Graph& Call::graph() const { return translator_.graph(); }
+Evaluator& Call::evaluator() const { return translator_.evaluator(); }
+
+Value Call::optional_input(std::size_t position) {
+  read_inputs_.insert(position);
+  return position < inputs_.size() ? inputs_[position] : Value();
+}
+
+Value Call::input(std::size_t position) {
+  const Value value = optional_input(position);
+  if (!value) fail("its input ", position, " is missing");
+  return value;
+}
+
+Values Call::inputs() {
+  Values values{input(0)};
+  while (values.size() < inputs_.size()) values.push_back(input(values.size()));
+  return values;
+}
+
+const Stored* Call::find(std::string_view name) const {
+  for (const Stored& attribute : node_.attributes()) {
+    if (attribute.name() == name) return &attribute;
+  }
+  return nullptr;
+}
+
+bool Call::has(std::string_view name) const { return find(name) != nullptr; }
+
+const Stored* Call::read(std::string_view name, int kind, bool required) {
+  read_attributes_.emplace(name);
+  const Stored* attribute = find(name);
+  if (!attribute && required) fail("the attribute ", quote(name), " is missing");
+  if (attribute && attribute->kind() != kind) {
+    fail("the attribute ", quote(name), " must be ", kKinds[kind], ", but is ", kKinds[attribute->kind()]);
+  }
+  return attribute;
+}
+
+std::int64_t Call::integer(std::string_view name, std::optional<std::int64_t> fallback) {
+  const Stored* attribute = read(name, Stored::INTEGER, !fallback);
+  return attribute ? attribute->integer() : *fallback;
+}
+
+double Call::real(std::string_view name, std::optional<double> fallback) {
+  const Stored* attribute = read(name, Stored::REAL, !fallback);
+  return attribute ? attribute->real() : static_cast<float>(*fallback);
+}
+
+std::string Call::text(std::string_view name, std::optional<std::string> fallback) {
+  const Stored* attribute = read(name, Stored::TEXT, !fallback);
+  return attribute ? attribute->text() : *fallback;
+}
+
+Ints Call::integers(std::string_view name, std::optional<Ints> fallback) {
+  const Stored* attribute = read(name, Stored::INTEGERS, !fallback);
+  return attribute ? Ints(attribute->integers().begin(), attribute->integers().end()) : *fallback;
+}
+
+DType Call::dtype(std::string_view name, std::optional<DType> fallback) {
+  return fallback && !has(name) ? *fallback : element_type(integer(name));
+}
+
+Value Call::constant(std::string_view name) {
+  const Stored& attribute = *read(name, has(name) ? find(name)->kind() : Stored::TENSOR, true);
+  const std::vector<double> reals(attribute.reals().begin(), attribute.reals().end());
+  switch (attribute.kind()) {
+    case Stored::TENSOR: return ops::constant(graph(), translator_.tensor(attribute.tensor()));
+    case Stored::REAL: return ops::scalar(graph(), DType::kFloat32, attribute.real());
+    case Stored::INTEGER:
+      return ops::constant(graph(), Tensor::of_integers(DType::kInt64, {}, Ints{attribute.integer()}));
+    case Stored::REALS:
+      return ops::constant(graph(), Tensor::of_floats(DType::kFloat32, {attribute.reals_size()}, reals));
+    case Stored::INTEGERS:
+      return ops::constant(graph(), Tensor::of_integers(DType::kInt64, {attribute.integers_size()}, integers(name)));
+    default: fail("the attribute ", quote(name), " must hold numbers, but is ", kKinds[attribute.kind()]);
+  }
+}
+
+Value Call::optional_argument(std::string_view name, std::size_t position, std::int64_t since) {
+  if (opset_ >= since) return optional_input(position);
+  return has(name) ? constant(name) : Value();
+}
+
+Value Call::argument(std::string_view name, std::size_t position, std::int64_t since) {
+  return opset_ >= since ? input(position) : constant(name);
+}
+
+Ints Call::static_integers(Value x, std::string_view role) const {
+  if (is_float(x.dtype())) fail("its ", role, " must be integers, not ", x.type());
+  if (const std::optional<Shape> dims = evaluator().known_dims(x)) {
+    if (is_static(*dims)) return to_ints(*dims);
+    unsupported("its ", role, " ", *dims, " must be known when compiling: bind the dimensions with --dim or shapes=");
+  }
+  const std::vector<std::string> names = inputs_behind(x);
+  unsupported("its ", role, " must be known when compiling",
+              names.empty() ? "" : cat(": bind ", join(names), " with --const or constants="));
+}
+
+Values Call::inline_graph(std::string_view name) {
+  const proto::Graph& subgraph = read(name, Stored::GRAPH, true)->graph();
+  return translator_.translate(subgraph, {}, output_names(subgraph));
+}
+
+void Call::expect_all_read() const {
+  std::vector<std::string> unread;
+  for (const Stored& attribute : node_.attributes()) {
+    if (!read_attributes_.contains(attribute.name())) unread.push_back(cat("the attribute ", quote(attribute.name())));
+  }
+  for (std::size_t position = 0; position < inputs_.size(); ++position) {
+    if (inputs_[position] && !read_inputs_.contains(position)) unread.push_back(cat("its input ", position));
+  }
+  if (!unread.empty()) unsupported(join(unread, " and "), unread.size() == 1 ? " is" : " are", " not supported");
+}
+
+}  // namespace kiln::onnx

@@ -1,0 +1,82 @@
+// One node of a model, as its converter sees it.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "import/evaluator.h"
+#include "import/onnx/parse.h"
+#include "support/error.h"
+
+namespace kiln::onnx {
+
+class Translator;
+
+/// It records what is read, since an input or attribute that a converter passed over would change the answer unseen.
+/// Where a fallback may be given, reading an absent attribute without one fails.
+class Call {
+ public:
+  Call(Translator& translator, const proto::Node& node, std::int64_t opset, Values inputs);
+
+  std::int64_t opset() const { return opset_; }
+  std::int64_t output_count() const;
+  Graph& graph() const;
+  Evaluator& evaluator() const;
+
+  Value input(std::size_t position);
+  /// Null if it is absent.
+  Value optional_input(std::size_t position);
+  Values inputs();
+
+  bool has(std::string_view name) const;
+  std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {});
+  bool flag(std::string_view name, bool fallback = false) { return integer(name, fallback) != 0; }
+  double real(std::string_view name, std::optional<double> fallback = {});
+  std::string text(std::string_view name, std::optional<std::string> fallback = {});
+  Ints integers(std::string_view name, std::optional<Ints> fallback = {});
+  DType dtype(std::string_view name, std::optional<DType> fallback = {});
+  /// A tensor, a number or a list of numbers, as a constant.
+  Value constant(std::string_view name);
+  /// For an attribute that has no effect on inference.
+  void ignore(std::string_view name) { read_attributes_.emplace(name); }
+
+  /// What a text attribute stands for. The first choice is the default.
+  template <typename T>
+  T choice(std::string_view name, std::initializer_list<std::pair<std::string_view, T>> choices) {
+    const std::string chosen = text(name, std::string(choices.begin()->first));
+    for (const auto& [word, meaning] : choices) {
+      if (word == chosen) return meaning;
+    }
+    unsupported(name, " = ", quote(chosen), " is not supported");
+  }
+
+  /// What is the attribute `name` before the opset `since`, and from then on an input. Null if it is absent.
+  Value optional_argument(std::string_view name, std::size_t position, std::int64_t since);
+  Value argument(std::string_view name, std::size_t position, std::int64_t since);
+
+  /// The elements of `x`, which decide a rank or an axis and so cannot wait until run time. `role` is for the error.
+  Ints static_integers(Value x, std::string_view role) const;
+
+  /// Adds the nodes of a subgraph that takes no inputs, and gives its outputs.
+  Values inline_graph(std::string_view name);
+
+  void expect_all_read() const;
+
+ private:
+  const proto::Attribute* find(std::string_view name) const;
+  const proto::Attribute* read(std::string_view name, int kind, bool required);
+
+  Translator& translator_;
+  const proto::Node& node_;
+  std::int64_t opset_;
+  Values inputs_;
+  std::set<std::size_t> read_inputs_;
+  std::set<std::string, std::less<>> read_attributes_;
+};
+
+}  // namespace kiln::onnx

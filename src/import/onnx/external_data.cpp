@@ -1,0 +1,54 @@
+#include "import/onnx/external_data.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "support/error.h"
+
+namespace kiln::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path real_path(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::canonical(path, error);
+  if (error) fail("cannot open ", quote(path.string()), ": ", error.message());
+  return real;
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+}  // namespace
+
+std::shared_ptr<const MappedFile> ExternalData::open(const std::string& location) {
+  if (!files_.contains(location)) files_.emplace(location, std::make_shared<MappedFile>(resolve(location)));
+  return files_.at(location);
+}
+
+std::string ExternalData::resolve(const std::string& location) const {
+  const fs::path relative(location);
+  if (location.empty() || location.find('\0') != std::string::npos || relative.is_absolute() ||
+      std::find(relative.begin(), relative.end(), "..") != relative.end()) {
+    fail("the external data ", quote(location), R"( must be a relative path without "..")");
+  }
+  if (weights_ && !fs::is_directory(real_path(*weights_))) {
+    if (files_.empty()) return *weights_;
+    fail("the model has several files of external data, so ", quote(*weights_), " must be their folder");
+  }
+  if (!weights_ && !model_path_) {
+    fail("a model in memory has no folder to find ", quote(location), " in: read it from its file, or give weights=");
+  }
+
+  const fs::path folder = weights_ ? fs::path(*weights_) : fs::absolute(*model_path_).parent_path();
+  const fs::path real = real_path(folder / relative);
+  // In the Hugging Face cache the model and its data are both links, into one folder of blobs.
+  if (!is_within(real, real_path(folder)) && !(model_path_ && is_within(real, real_path(*model_path_).parent_path()))) {
+    fail("the external data ", quote(location), " is a link to ", quote(real.string()), ", outside the model's folder");
+  }
+  return real;
+}
+
+}  // namespace kiln::onnx

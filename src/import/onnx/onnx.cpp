@@ -1,0 +1,123 @@
+// Decides a model's signature, and has the rest translated.
+#include "import/onnx/onnx.h"
+
+#include <algorithm>
+
+#include "import/inputs.h"
+#include "import/onnx/schedule.h"
+#include "import/onnx/translator.h"
+#include "onnx/schema.pb.h"
+#include "support/error.h"
+
+namespace kiln::onnx {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOptions& options);
+
+template <typename Messages>
+auto find_named(const Messages& messages, const std::string& name) {
+  const auto found = std::ranges::find_if(messages, [&](const auto& message) { return message.name() == name; });
+  return found == messages.end() ? nullptr : &*found;
+}
+
+/// The tensors that the user names, then the model's own inputs, as far as a cut leaves them needed.
+Names input_names(const proto::Graph& source, const Names& outputs, const ReadOptions& options) {
+  Names names = options.inputs.value_or(Names());
+  const std::set<std::string> cut(names.begin(), names.end());
+  const std::set<std::string> used = options.inputs ? schedule(source, cut, outputs).used : std::set<std::string>();
+  for (const proto::Declaration& input : source.inputs()) {
+    const std::string& name = input.name();
+    if (cut.contains(name) || (options.inputs && !used.contains(name))) continue;
+    // Old exporters list every weight as an input too.
+    if (!find_named(source.weights(), name) || options.shapes.contains(name) || options.constants.contains(name)) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+DeclaredInput from_declaration(const proto::Declaration& declaration) {
+  if (!declaration.type().has_tensor()) unsupported("only tensors are supported, not sequences, optionals or maps");
+  const proto::TensorType& type = declaration.type().tensor();
+  DeclaredInput input{declaration.name(), element_type(type.element_type())};
+  if (type.has_shape()) input.shape.emplace();
+  for (const proto::Extent& extent : type.shape().extents()) {
+    // Some exporters write an unknown extent as -1, and some as "?".
+    if (extent.has_size() && extent.size() >= 0) {
+      input.shape->emplace_back(extent.size());
+    } else {
+      input.shape->emplace_back(extent.symbol() == "?" ? "" : extent.symbol());
+    }
+  }
+  return input;
+}
+
+DeclaredInput from_type(const std::string& name, const Type& type) {
+  DeclaredInput input{name, type.dtype, std::vector<ReadOptions::Extent>()};
+  for (const Dim& extent : type.shape) {
+    if (extent.is_constant()) {
+      input.shape->emplace_back(extent.value());
+    } else {
+      input.shape->emplace_back(extent.atom() ? extent.atom()->name : "");
+    }
+  }
+  return input;
+}
+
+/// What the file says of a tensor or, where it is silent, what follows from the nodes before it.
+DeclaredInput describe_input(const proto::Model& model, const ModelFile& file, const ReadOptions& options,
+                             const std::string& name) {
+  const proto::Graph& source = model.graph();
+  if (const auto* declaration = find_named(source.inputs(), name)) return from_declaration(*declaration);
+  for (const auto* declarations : {&source.annotations(), &source.outputs()}) {
+    const auto* declaration = find_named(*declarations, name);
+    if (declaration && declaration->type().tensor().element_type() != 0 &&
+        (declaration->type().tensor().has_shape() || options.shapes.contains(name))) {
+      return from_declaration(*declaration);
+    }
+  }
+  const Graph before = read_graph(model, file, {.outputs = Names{name}, .weights = options.weights});
+  return from_type(name, before.outputs()[0].value.type());
+}
+
+Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOptions& options) {
+  Graph graph;
+  ExternalData external(file.path, options.weights);
+  Translator translator(model, file, external, graph);
+
+  const Names outputs = options.outputs.value_or(output_names(model.graph()));
+  if (outputs.empty()) fail("the model has no outputs");
+  std::vector<DeclaredInput> inputs;
+  for (const std::string& name : input_names(model.graph(), outputs, options)) {
+    try {
+      inputs.push_back(describe_input(model, file, options, name));
+    } catch (const Error& error) {
+      throw error.within(cat("input ", quote(name)));
+    }
+  }
+
+  const std::map<std::string, Value> given = add_inputs(graph, inputs, options);
+  Values results;
+  try {
+    results = translator.translate(model.graph(), given, outputs);
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.what() + replaced_shapes(inputs, options));
+  }
+  translator.expect_all_supported();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (std::ranges::count(outputs, outputs[i]) > 1) fail("there are two outputs named ", quote(outputs[i]));
+    graph.add_output(outputs[i], results[i]);
+  }
+  graph.set_origins({});
+  return graph;
+}
+
+}  // namespace
+
+Graph read(const ModelFile& file, const ReadOptions& options) {
+  return read_graph(parse_model(file.bytes), file, options);
+}
+
+}  // namespace kiln::onnx

@@ -1,0 +1,142 @@
+// Arithmetic, comparisons, logic and casts.
+#include <cfloat>
+#include <cmath>
+
+#include "import/onnx/operators/operators.h"
+
+namespace kiln::onnx {
+namespace {
+
+using namespace ops;
+using enum Function;
+
+template <Function F>
+Value direct(Call& call) {
+  return map(F, call.inputs());
+}
+
+template <Function F>
+Value swapped(Call& call) {
+  return map(F, {call.input(1), call.input(0)});
+}
+
+template <Function F>
+Value variadic(Call& call) {
+  const Values inputs = call.inputs();
+  Value result = inputs[0];
+  for (std::size_t i = 1; i < inputs.size(); ++i) result = map(F, {result, inputs[i]});
+  return result;
+}
+
+Value is_negative(Value x) { return less(x, scalar_like(x, 0)); }
+
+Value power(Call& call) {
+  const Value base = call.input(0);
+  const DType dtype = is_float(base.dtype()) ? compute_type(base.dtype()) : DType::kFloat64;
+  return cast(map(kPow, {cast(base, dtype), cast(call.input(1), dtype)}), base.dtype());
+}
+
+Value modulo(Call& call) {
+  const Value divisor = call.input(1);
+  const Value remainder = map(kRem, {call.input(0), divisor});
+  if (call.flag("fmod")) return remainder;
+  // The result takes the sign of the divisor.
+  const Value opposed = map(kXor, {is_negative(remainder), is_negative(divisor)});
+  return where(map(kAnd, {opposed, cast(remainder, DType::kBool)}), remainder + divisor, remainder);
+}
+
+Value sign(Call& call) {
+  const Value x = call.input(0);
+  return where(less(scalar_like(x, 0), x), scalar_like(x, 1), where(is_negative(x), scalar_like(x, -1), x));
+}
+
+Value clip(Call& call) {
+  Value x = call.input(0);
+  if (call.opset() < 11) return clamp(x, call.real("min", -FLT_MAX), call.real("max", FLT_MAX));
+  if (const Value low = call.optional_input(1)) x = maximum(x, as_scalar(low));
+  if (const Value high = call.optional_input(2)) x = minimum(x, as_scalar(high));
+  return x;
+}
+
+Value is_infinite(Call& call) {
+  const Value x = widened(call.input(0));
+  // Nothing equals NaN.
+  const Value positive = equal(x, scalar_like(x, call.flag("detect_positive", true) ? INFINITY : NAN));
+  return map(kOr, {positive, equal(x, scalar_like(x, call.flag("detect_negative", true) ? -INFINITY : NAN))});
+}
+
+Value bit_shift(Call& call) {
+  return map(call.choice<Function>("direction", {{"LEFT", kShiftLeft}, {"RIGHT", kShiftRight}}), call.inputs());
+}
+
+Value cast_to(Call& call, DType dtype) {
+  // Both concern only the floats of 8 bits.
+  call.ignore("saturate");
+  call.ignore("round_mode");
+  return cast(call.input(0), dtype);
+}
+
+}  // namespace
+
+Operators elementwise_operators() {
+  return {
+      {"Abs", direct<kAbs>},
+      {"Acos", direct<kAcos>},
+      {"Acosh", direct<kAcosh>},
+      {"Add", direct<kAdd>},
+      {"And", direct<kAnd>},
+      {"Asin", direct<kAsin>},
+      {"Asinh", direct<kAsinh>},
+      {"Atan", direct<kAtan>},
+      {"Atanh", direct<kAtanh>},
+      {"BitCast", [](Call& call) { return bitcast(call.input(0), call.dtype("to")); }},
+      {"BitShift", bit_shift},
+      {"BitwiseAnd", direct<kAnd>},
+      {"BitwiseNot", direct<kNot>},
+      {"BitwiseOr", direct<kOr>},
+      {"BitwiseXor", direct<kXor>},
+      {"Cast", [](Call& call) { return cast_to(call, call.dtype("to")); }},
+      {"CastLike", [](Call& call) { return cast_to(call, call.input(1).dtype()); }},
+      {"Ceil", direct<kCeil>},
+      {"Clip", clip},
+      {"Cos", direct<kCos>},
+      {"Cosh", direct<kCosh>},
+      {"Div", direct<kDiv>},
+      {"Equal", direct<kEqual>},
+      {"Erf", direct<kErf>},
+      {"Exp", direct<kExp>},
+      {"Expm1", direct<kExpm1>},
+      {"Floor", direct<kFloor>},
+      {"Greater", swapped<kLess>},
+      {"GreaterOrEqual", swapped<kLessEqual>},
+      {"IsInf", is_infinite},
+      {"IsNaN", [](Call& call) { return is_nan(call.input(0)); }},
+      {"Less", direct<kLess>},
+      {"LessOrEqual", direct<kLessEqual>},
+      {"Log", direct<kLog>},
+      {"Log1p", direct<kLog1p>},
+      {"Max", variadic<kMax>},
+      {"Mean", [](Call& call) { return variadic<kAdd>(call) / call.inputs().size(); }},
+      {"Min", variadic<kMin>},
+      {"Mod", modulo},
+      {"Mul", direct<kMul>},
+      {"Neg", direct<kNeg>},
+      {"Not", direct<kNot>},
+      {"Or", direct<kOr>},
+      {"Pow", power},
+      {"Reciprocal", [](Call& call) { return 1.0 / call.input(0); }},
+      {"Round", direct<kRound>},
+      {"Sign", sign},
+      {"Sin", direct<kSin>},
+      {"Sinh", direct<kSinh>},
+      {"Sqrt", direct<kSqrt>},
+      {"Sub", direct<kSub>},
+      {"Sum", variadic<kAdd>},
+      {"Tan", direct<kTan>},
+      {"Tanh", direct<kTanh>},
+      {"Where", direct<kSelect>},
+      {"Xor", direct<kXor>},
+  };
+}
+
+}  // namespace kiln::onnx

@@ -1,0 +1,146 @@
+// Operators that scale elements by statistics of their neighbours.
+#include "import/onnx/operators/operators.h"
+
+namespace kiln::onnx {
+namespace {
+
+using namespace ops;
+
+double epsilon(Call& call) { return call.real("epsilon", 1e-5); }
+
+/// The first input, in a type at least as wide as the one that the node asks for its statistics.
+Value stashed(Call& call) {
+  const Value x = widened(call.input(0));
+  return call.dtype("stash_type", DType::kFloat32) == DType::kFloat64 ? cast(x, DType::kFloat64) : x;
+}
+
+Ints axes_from(Value x, std::int64_t axis) { return axes_between(normalize_axis(axis, x.rank()), x.rank()); }
+
+/// Before opset 13 the input is a matrix, whose rows take in every axis from the given one.
+Ints softmax_axes(Call& call) {
+  return call.opset() < 13 ? axes_from(call.input(0), call.integer("axis", 1)) : Ints{call.integer("axis", -1)};
+}
+
+Value log_softmax(Call& call) {
+  const Ints axes = softmax_axes(call);
+  const Value x = widened(call.input(0));
+  const Value shifted = x - reduce(Function::kMax, x, axes, kKeepDims);
+  return cast(shifted - log(sum(exp(shifted), axes, kKeepDims)), call.input(0).dtype());
+}
+
+Value hardmax(Call& call) {
+  const Value x = call.input(0);
+  const Ints axes = normalize_axes(softmax_axes(call), x.rank());
+  const auto first = x.shape().begin() + axes.front();
+  const auto last = first + axes.size();
+  const Value rows =
+      reshape(x, {product({x.shape().begin(), first}), product({first, last}), product({last, x.shape().end()})});
+  const Value chosen = arg_extremum(Function::kMax, rows, 1);
+  return reshape(cast(equal(coordinate(call.graph(), rows.shape(), 1), chosen), x.dtype()), x.shape());
+}
+
+Value batch_normalization(Call& call) {
+  call.ignore("momentum");
+  call.ignore("is_test");
+  if (call.flag("training_mode") || call.output_count() > 1) unsupported("training mode is not supported");
+  if (!call.flag("spatial", true)) unsupported("spatial = 0 is not supported");
+  return batch_norm(call.input(0), call.input(1), call.input(2), call.input(3), call.input(4), epsilon(call));
+}
+
+Value scale_channels(Value x, Value scale, Value bias) {
+  const Value scaled = x * per_channel(scale, x);
+  return scaled + per_channel(bias, x);
+}
+
+Value instance_normalization(Call& call) {
+  const Value x = call.input(0);
+  return scale_channels(standardize(x, axes_from(x, 2), epsilon(call)), call.input(1), call.input(2));
+}
+
+Value group_normalization(Call& call) {
+  const Value x = stashed(call);
+  const std::int64_t groups = call.integer("num_groups");
+  require(call.graph(), groups < 1 ? 1 : mod(x.dim(1), groups), {x.shape(), cat(" has no ", groups, " equal groups")});
+  Shape shape = x.shape();
+  shape[1] = floor_div(shape[1], groups);
+  shape.insert(shape.begin() + 1, groups);
+  const Value grouped = reshape(x, shape);
+  const Value y = cast(standardize(grouped, axes_from(grouped, 2), epsilon(call)), call.input(0).dtype());
+  // The scale and bias had an element for each group, and now have one for each channel.
+  if (call.opset() < 21) return reshape(scale_channels(y, call.input(1), call.input(2)), x.shape());
+  return scale_channels(reshape(y, x.shape()), call.input(1), call.input(2));
+}
+
+Values layer_normalization(Call& call) {
+  const Value x = stashed(call);
+  const Ints axes = axes_from(x, call.integer("axis", -1));
+  Value y = cast(standardize(x, axes, epsilon(call)), call.input(0).dtype());
+  y = y * broadcast_to(call.input(1), x.shape());
+  if (const Value bias = call.optional_input(2)) y = y + broadcast_to(bias, x.shape());
+  if (call.output_count() == 1) return {y};
+  const DType dtype = call.dtype("stash_type", DType::kFloat32);
+  const Value average = mean(x, axes, kKeepDims);
+  const Value centered = x - average;
+  return {y, cast(average, dtype), cast(1.0 / sqrt(mean(centered * centered, axes, kKeepDims) + epsilon(call)), dtype)};
+}
+
+Value rms_normalization(Call& call) {
+  const Value x = stashed(call);
+  const Value scale = call.input(1);
+  const Value square = mean(x * x, axes_from(x, call.integer("axis", -1)), kKeepDims);
+  const Value y = cast(x * (1.0 / sqrt(square + epsilon(call))), scale.dtype());
+  return y * broadcast_to(scale, x.shape());
+}
+
+Value mean_variance_normalization(Call& call) {
+  const Value x = widened(call.input(0));
+  const Ints axes = call.integers("axes", Ints{0, 2, 3});
+  const Value centered = x - mean(x, axes, kKeepDims);
+  const Value deviation = sqrt(mean(centered * centered, axes, kKeepDims));
+  return cast(centered / (deviation + call.real("epsilon", 1e-9)), call.input(0).dtype());
+}
+
+Value lp_normalization(Call& call) {
+  const Value x = widened(call.input(0));
+  const Ints axes{call.integer("axis", -1)};
+  const std::int64_t p = call.integer("p", 2);
+  if (p != 1 && p != 2) fail("p must be 1 or 2, not ", p);
+  const Value norm = p == 1 ? sum(abs(x), axes, kKeepDims) : sqrt(sum(x * x, axes, kKeepDims));
+  const Value zero = scalar_like(x, 0);
+  const Value quotient = x / norm;
+  return cast(where(equal(norm, zero), zero, quotient), call.input(0).dtype());
+}
+
+Value local_response_normalization(Call& call) {
+  const Value x = widened(call.input(0));
+  expect_rank(x, 2);
+  const Dim size = call.integer("size");
+  Shape before(x.rank());
+  Shape after(x.rank());
+  before[1] = floor_div(size - 1, 2);
+  after[1] = size - 1 - before[1];
+  const Value squares = x * x;
+  const Value total = sum(window(pad(squares, scalar_like(x, 0), before, after), {1}, {size}, {1}, {1}), {-1});
+  const Value base = total * (call.real("alpha", 1e-4) / size.value()) + call.real("bias", 1);
+  return cast(x * exp(log(base) * -call.real("beta", 0.75)), call.input(0).dtype());
+}
+
+}  // namespace
+
+Operators normalization_operators() {
+  return {
+      {"BatchNormalization", batch_normalization},
+      {"GroupNormalization", group_normalization},
+      {"Hardmax", hardmax},
+      {"InstanceNormalization", instance_normalization},
+      {"LRN", local_response_normalization},
+      {"LayerNormalization", layer_normalization},
+      {"LogSoftmax", log_softmax},
+      {"LpNormalization", lp_normalization},
+      {"MeanVarianceNormalization", mean_variance_normalization},
+      {"RMSNormalization", rms_normalization},
+      {"Softmax", [](Call& call) { return softmax(call.input(0), softmax_axes(call)); }},
+  };
+}
+
+}  // namespace kiln::onnx

@@ -1,0 +1,34 @@
+#include "import/onnx/operators/operators.h"
+
+#include <map>
+
+namespace kiln::onnx {
+
+Values Operator::convert(Call& call) const {
+  return std::visit([&](auto function) { return Values{function(call)}; }, converter);
+}
+
+const Operator* find_operator(std::string_view name) {
+  static const auto by_name = [] {
+    std::map<std::string_view, Operator> operators;
+    for (const auto family : {activation_operators, control_operators, elementwise_operators, indexing_operators,
+                              linear_operators, normalization_operators, reduction_operators, resize_operators,
+                              shape_operators, slicing_operators, source_operators, windowed_operators}) {
+      for (const Operator& row : family()) operators.emplace(row.name, row);
+    }
+    return operators;
+  }();
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : &found->second;
+}
+
+Value widened(Value x) {
+  if (!is_float(x.dtype())) fail("expected floats, not ", x.type());
+  return ops::cast(x, compute_type(x.dtype()));
+}
+
+void expect_rank(Value x, std::int64_t least) {
+  if (x.rank() < least) fail("expected a rank of at least ", least, ", not ", x.shape());
+}
+
+}  // namespace kiln::onnx

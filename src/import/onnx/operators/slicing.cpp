@@ -1,0 +1,128 @@
+// Operators that cut tensors up, join them and pad them.
+#include <algorithm>
+
+#include "import/onnx/operators/operators.h"
+
+namespace kiln::onnx {
+namespace {
+
+using namespace ops;
+
+/// No axis is longer. Keeping within it keeps sums from overflowing.
+constexpr std::int64_t kFar = std::int64_t{1} << 48;
+
+/// An end of a slice as a position from the start of the axis. It may lie outside.
+Dim position(Graph& graph, const Dim& given, const Dim& extent) {
+  if (given.is_constant() && given.value() <= -kFar) return -1;
+  if (given.is_constant() && given.value() >= kFar) return extent;
+  if (given == INT32_MAX && !extent.is_constant()) {
+    // Exporters write it for "to the end". A minimum with it would stay in every later shape.
+    require(graph, max(extent - given, 0), {"an axis of ", extent, " is too long for a slice that ends at ", given});
+    return extent;
+  }
+  return given + is_less(given, 0) * extent;
+}
+
+Value slice_along(Value x, std::int64_t axis, Dim start, Dim end, std::int64_t step) {
+  if (step == 0) fail("a step of a slice cannot be 0");
+  step = std::clamp(step, -kFar, kFar);
+  const Dim& extent = x.dim(axis);
+  start = max(position(x.graph(), start, extent), 0);
+  end = position(x.graph(), end, extent);
+  if (step < 0) start = min(start, extent - 1);
+  const Dim distance = step > 0 ? min(end, extent) - start : start - max(end, -1);
+  const Dim count = max(ceil_div(distance, std::abs(step)), 0);
+  return slice_axis(x, axis, count == 0 ? 0 : start, count, provably_at_most(count, 1) ? 1 : step);
+}
+
+Value strided_slice(Call& call) {
+  Value x = call.input(0);
+  const Shape starts = call.evaluator().offsets(call.argument("starts", 1, 10));
+  const Shape ends = call.evaluator().offsets(call.argument("ends", 2, 10));
+  const Value given_axes = call.optional_argument("axes", 3, 10);
+  const Value given_steps = call.optional_input(4);
+  const Ints axes = given_axes ? call.static_integers(given_axes, "axes") : axes_between(0, starts.size());
+  const Ints steps = given_steps ? call.static_integers(given_steps, "steps") : Ints(starts.size(), 1);
+  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
+    fail("the starts ", starts, ", ends ", ends, ", axes ", axes, " and steps ", steps, " differ in length");
+  }
+  normalize_axes(axes, x.rank());
+  for (std::size_t i = 0; i < axes.size(); ++i) x = slice_along(x, axes[i], starts[i], ends[i], steps[i]);
+  return x;
+}
+
+Shape split_sizes(Call& call, const Dim& extent) {
+  const std::int64_t parts = call.output_count();
+  if (call.integer("num_outputs", parts) != parts) fail("num_outputs must be its number of outputs, ", parts);
+  const Value given = call.optional_argument("split", 1, 13);
+  if (given && given.shape() != Shape{0}) return call.evaluator().extents(given);
+  Shape sizes(parts, ceil_div(extent, parts));
+  if (call.opset() >= 18) sizes.back() = extent - sizes[0] * (parts - 1);
+  return sizes;
+}
+
+Values split(Call& call) {
+  const Value x = call.input(0);
+  const std::int64_t axis = call.integer("axis", 0);
+  const Shape sizes = split_sizes(call, x.dim(axis));
+  if (sizes.size() != call.output_count()) fail("it has ", call.output_count(), " outputs, but the sizes ", sizes);
+  const Message mismatch{cat("cannot split axis ", axis, " of "), x.shape(), " into ", sizes};
+  Dim start;
+  for (const Dim& size : sizes) start = start + size;
+  require(call.graph(), start - x.dim(axis), mismatch);
+  require(call.graph(), min(sizes.back(), 0), mismatch);
+  Values parts;
+  start = 0;
+  for (const Dim& size : sizes) {
+    parts.push_back(slice_axis(x, axis, start, size));
+    start = start + size;
+  }
+  return parts;
+}
+
+Value pad_axes(Call& call) {
+  const Value x = call.input(0);
+  const Shape amounts = call.evaluator().offsets(call.argument("pads", 1, 11));
+  const Value fill = call.optional_argument("value", 2, 11);
+  const Value given_axes = call.optional_input(3);
+  const Ints axes = given_axes ? call.static_integers(given_axes, "axes") : axes_between(0, x.rank());
+  if (amounts.size() != 2 * axes.size()) fail("expected two pads for each of the axes ", axes, ", not ", amounts);
+  normalize_axes(axes, x.rank());
+  Shape before(x.rank());
+  Shape after(x.rank());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    before[normalize_axis(axes[i], x.rank())] = amounts[i];
+    after[normalize_axis(axes[i], x.rank())] = amounts[axes.size() + i];
+  }
+  const auto border = call.choice<std::optional<Border>>(
+      "mode",
+      {{"constant", std::nullopt}, {"edge", Border::kEdge}, {"reflect", Border::kReflect}, {"wrap", Border::kWrap}});
+  if (border) return extend(x, *border, before, after);
+  const bool has_fill = fill && product(fill.shape()) != 0;
+  return pad_or_crop(x, has_fill ? cast(as_scalar(fill), x.dtype()) : scalar_like(x, 0), before, after);
+}
+
+Value triangle(Call& call) {
+  const Value x = call.input(0);
+  expect_rank(x, 2);
+  const Shape matrix{x.dim(-2), x.dim(-1)};
+  const Value columns = coordinate(call.graph(), matrix, 1);
+  const Value diagonal = columns - coordinate(call.graph(), matrix, 0);
+  const Value k = call.optional_input(1) ? as_scalar(call.input(1)) : scalar_like(diagonal, 0);
+  const Value kept = call.flag("upper", true) ? less_equal(k, diagonal) : less_equal(diagonal, k);
+  return where(kept, x, scalar_like(x, 0));
+}
+
+}  // namespace
+
+Operators slicing_operators() {
+  return {
+      {"Concat", [](Call& call) { return concat(call.inputs(), call.integer("axis")); }},
+      {"Pad", pad_axes},
+      {"Slice", strided_slice},
+      {"Split", split},
+      {"Trilu", triangle},
+  };
+}
+
+}  // namespace kiln::onnx

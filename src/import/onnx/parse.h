@@ -1,0 +1,20 @@
+// From the bytes of a file to its messages.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace kiln::onnx {
+
+namespace proto {
+class Attribute;
+class Graph;
+class Model;
+class Node;
+class Tensor;
+}  // namespace proto
+
+/// A tensor in the result says where in `bytes` its elements are, and does not hold them.
+proto::Model parse_model(std::span<const std::byte> bytes);
+
+}  // namespace kiln::onnx

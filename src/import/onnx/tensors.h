@@ -1,0 +1,17 @@
+// ONNX's element types and stored tensors.
+#pragma once
+
+#include "import/model_file.h"
+#include "import/onnx/external_data.h"
+#include "import/onnx/parse.h"
+#include "ir/tensor.h"
+
+namespace kiln::onnx {
+
+/// The type that ONNX gives this number.
+DType element_type(std::int64_t code);
+
+/// A view of `file` or of its external data, unless the elements are stored one by one.
+Tensor read_tensor(const proto::Tensor& tensor, const ModelFile& file, ExternalData& external);
+
+}  // namespace kiln::onnx
