@@ -20,6 +20,13 @@ Ints without_unit_axes(Ints axes, const Shape& shape) {
   return axes;
 }
 
+Ints around_unit_axes(const Shape& shape, const Ints& others) {
+  Ints order = all_axes(shape.size());
+  auto next = others.begin();
+  for (const std::int64_t place : without_unit_axes(order, shape)) order[place] = *next++;
+  return order;
+}
+
 bool moves_elements(const Shape& shape, const Ints& permutation) {
   return !std::ranges::is_sorted(without_unit_axes(permutation, shape));
 }

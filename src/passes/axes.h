@@ -12,6 +12,8 @@ namespace kiln::passes {
 Ints all_axes(std::int64_t rank);
 /// Those of `axes` whose extent in `shape` is not one.
 Ints without_unit_axes(Ints axes, const Shape& shape);
+/// The permutation that leaves the unit axes of `shape` where they are, and has the others as in `others`.
+Ints around_unit_axes(const Shape& shape, const Ints& others);
 /// Whether transposing a tensor of that shape changes the order of its elements.
 bool moves_elements(const Shape& shape, const Ints& permutation);
 /// `shape`, with ones in front to make up `rank`.

@@ -77,14 +77,6 @@ bool keeps_dims(const Node& reshape) {
   return shape == reshape.types[0].shape;
 }
 
-/// The order of `shape` that leaves unit axes where they are, and has the others as in `others`.
-Ints around_unit_axes(const Shape& shape, const Ints& others) {
-  Ints order = all_axes(shape.size());
-  auto next = others.begin();
-  for (const std::int64_t place : without_unit_axes(order, shape)) order[place] = *next++;
-  return order;
-}
-
 /// Each group of axes that the reshape splits or merges stays together, and goes where the innermost of them is held.
 std::optional<Orders> reshape_orders(const Node& reshape, const Ints& held) {
   const Shape& from = reshape.operands[0].shape();

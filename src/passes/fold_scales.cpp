@@ -133,13 +133,21 @@ class Folder {
     const ops::Einsum spec = ops::Einsum::of(scale.x.node());
     Values operands = scale.x->operands;
     for (const auto& [operand, labels] : {std::tie(operands[1], spec.right), std::tie(operands[0], spec.left)}) {
-      if (!weights_.contains(operand) || operand.dtype() != scale.x.dtype()) continue;
-      if (const Value factor = along_operand(scale, labels)) {
-        operand = ops::map(scale.function, {operand, factor});
+      if (const Value scaled = scaled_operand(scale, operand, labels)) {
+        operand = scaled;
         return standing_for_both(operand.graph().add_like(scale.x.node(), operands).result(), scale.x);
       }
     }
     return {};
+  }
+
+  /// An operand of the contraction `scale.x`, with the scale folded into it. None if that cannot be done.
+  Value scaled_operand(const Step& scale, Value operand, const std::string& labels) {
+    const bool is_weight = weights_.contains(operand);
+    if (operand.dtype() != scale.x.dtype() || !(is_weight || follows_contraction(operand))) return {};
+    const Value factor = along_operand(scale, labels);
+    if (!factor) return {};
+    return is_weight ? ops::map(scale.function, {operand, factor}) : fold({operand, scale.function, factor});
   }
 
   Value into_bias(const Step& step, const Step& bias) {

@@ -58,6 +58,27 @@ Value reshape_before_broadcast(Value x) {
   return ops::broadcast_to(ops::reshape(absorb_operand(x), shape), x.shape());
 }
 
+/// A transpose between two reshapes can come first, if the earlier reshape splits no axis.
+Value merge_reshapes_round_transpose(Value x) {
+  const Value transpose = x->operands[0];
+  if (!transpose->is(Primitive::kTranspose) || !transpose->operands[0]->is(Primitive::kReshape)) return {};
+  const Value merged = transpose->operands[0];
+  const Value source = merged->operands[0];
+  const auto groups = reshape_groups(source.shape(), merged.shape());
+  if (!groups) return {};
+  std::vector<Ints> parts(merged.rank());
+  for (const auto& [from, to] : *groups) {
+    if (to.size() != 1) return {};
+    parts[to[0]] = from;
+  }
+  Ints order;
+  for (const Ints& axes : ops::permuted(parts, transpose->attributes.integers("permutation"))) {
+    order.insert(order.end(), axes.begin(), axes.end());
+  }
+  merge_next_origins(merged.node(), transpose.node());
+  return x.graph().add_like(x.node(), {ops::transpose(source, around_unit_axes(source.shape(), order))}).result();
+}
+
 Value merge_transposes(Value x) {
   const Value inner = x->operands[0];
   const Ints permutation = x->attributes.integers("permutation");
@@ -124,6 +145,22 @@ Value merge_pads(Value x) {
   return ops::pad(absorb_operand(x), fill, total("before"), total("after"));
 }
 
+Value slice_of_one_part(Value x) {
+  const Value whole = x->operands[0];
+  if (!whole->is(Primitive::kConcat)) return {};
+  const std::int64_t axis = whole->attributes.integer("axis");
+  const Ints steps = x->attributes.integers("steps");
+  Shape starts = x->attributes.dims("starts");
+  for (const Value& part : whole->operands) {
+    const auto within = [&](const Dim& i) { return provably_at_most(0, i) && provably_at_most(i + 1, part.dim(axis)); };
+    if (within(starts[axis]) && within(starts[axis] + (x.dim(axis) - 1) * steps[axis])) {
+      return ops::slice(part, starts, steps, x.shape());
+    }
+    starts[axis] = starts[axis] - part.dim(axis);
+  }
+  return {};
+}
+
 Value drop_empty_parts(Value x) {
   const std::int64_t axis = x->attributes.integer("axis");
   Values parts = x->operands;
@@ -144,6 +181,8 @@ bool is_neutral(Function op, Value operand) {
     case Function::kMul:
     case Function::kDiv:
     case Function::kPow: return *value == 1;
+    case Function::kAnd: return operand.dtype() == DType::kBool && *value == 1;
+    case Function::kOr: return *value == 0;
     default: return false;
   }
 }
@@ -151,7 +190,7 @@ bool is_neutral(Function op, Value operand) {
 Value drop_neutral_operand(Value x) {
   if (x->operands.size() != 2) return {};
   if (is_neutral(*x->op->function, x->operands[1])) return x->operands[0];
-  const bool commutes = x->is(Function::kAdd) || x->is(Function::kMul);
+  const bool commutes = x->is(Function::kAdd) || x->is(Function::kMul) || x->is(Function::kAnd) || x->is(Function::kOr);
   return commutes && is_neutral(*x->op->function, x->operands[0]) ? x->operands[1] : Value();
 }
 
@@ -183,6 +222,11 @@ Value decide_select(Value x) {
   if (x->operands[1] == x->operands[2]) return x->operands[1];
   const std::optional<double> condition = ops::uniform_value(x->operands[0]);
   return condition ? x->operands[*condition != 0 ? 1 : 2] : Value();
+}
+
+Value swap_negated_select(Value x) {
+  if (!x->is(Function::kSelect) || !x->operands[0]->is(Function::kNot)) return {};
+  return ops::where(absorb_operand(x), x->operands[2], x->operands[1]);
 }
 
 /// Whether `to` has every value of `from`.
@@ -305,10 +349,12 @@ constexpr Rule kRules[] = {
     {Primitive::kReshape, merge_reshapes},
     {Primitive::kReshape, view_of_uniform},
     {Primitive::kReshape, reshape_before_broadcast},
+    {Primitive::kReshape, merge_reshapes_round_transpose},
     {Primitive::kTranspose, merge_transposes},
     {Primitive::kBroadcast, merge_broadcasts},
     {Primitive::kSlice, merge_slices},
     {Primitive::kSlice, slice_before_broadcast},
+    {Primitive::kSlice, slice_of_one_part},
     {Primitive::kWindow, view_of_uniform},
     {Primitive::kPad, merge_pads},
     {Primitive::kConcat, drop_empty_parts},
@@ -317,6 +363,7 @@ constexpr Rule kRules[] = {
     {Primitive::kMap, power_as_product},
     {Primitive::kMap, division_as_product},
     {Primitive::kMap, decide_select},
+    {Primitive::kMap, swap_negated_select},
     {Primitive::kMap, merge_casts},
     {Primitive::kMap, map_before_broadcast},
     {Primitive::kMap, map_before_reshape},

@@ -76,6 +76,24 @@ TEST(FoldScales, ReachesThroughViewsAndKeepsOrigins) {
                        1e-6));
 }
 
+TEST(FoldScales, PassesAScaleOfScoresOnToAProjection) {
+  const std::string scores = R"(%s = constant {value = float32[] [3.0]} %c = broadcast(%s) {shape = [3, 3]}
+    %scores = contract(%p, %x) {spec = "md,nd->mn"} %y = div(%scores, %c) )";
+  EXPECT_TRUE(rewrites(fold_scales, after_product(scores + "return y = %y"), R"(graph(%x: float32[3, 2]) {
+    %w = constant {value = float32[2, 2] [1.0, 2.0, 3.0, 4.0]}
+    %s = constant {value = float32[] [3.0]}
+    %0 = reshape(%s) {shape = [1, 1]}
+    %1 = reshape(%0) {shape = []}
+    %2 = reshape(%1) {shape = [1, 1]}
+    %3 = broadcast(%2) {shape = [2, 2]}
+    %folded = div(%w, %3)
+    %p = contract(%x, %folded) {spec = "mk,nk->mn"}
+    %y = contract(%p, %x) {spec = "md,nd->mn"}
+    return y = %y })",
+                       1e-6));
+  EXPECT_TRUE(leaves(fold_scales, after_product(scores + "return y = %y, p = %p")));
+}
+
 TEST(FoldScales, LeavesAResultThatHasAnotherUse) {
   const std::string c = constant("float32[2] [2.0, 3.0]");
   EXPECT_TRUE(leaves(fold_scales, after_product(c + "%y = mul(%p, %c) return y = %y, p = %p")));

@@ -7,6 +7,7 @@
 #include "passes/channels_last.h"
 #include "passes/expect.h"
 #include "passes/optimize.h"
+#include "passes/orient_contractions.h"
 #include "support/random.h"
 
 namespace kiln::passes {
@@ -118,9 +119,10 @@ class RandomGraph {
 TEST(PassesOnRandomGraphs, KeepTheirValuesThroughEveryStage) {
   for (const std::uint64_t seed : seeds(200)) {
     const RandomGraph random(seed);
-    optimize(random.graph, [&](std::string_view stage, const Graph& after) {
+    const Graph result = optimize(random.graph, [&](std::string_view stage, const Graph& after) {
       ASSERT_TRUE(equivalent(random.graph, after, 1e-9)) << "seed " << seed << ", after " << stage;
     });
+    EXPECT_TRUE(equivalent(random.graph, orient_contractions(result), 1e-9)) << "seed " << seed;
     if (HasFailure()) return;
   }
 }

@@ -58,6 +58,28 @@ TEST(Simplify, MergesChainsOfViews) {
                       "%y = broadcast(%x) {shape = [3, 2, n]}"));
 }
 
+TEST(Simplify, MergesReshapesRoundATransposeUnlessItSplitsAnAxis) {
+  EXPECT_TRUE(becomes("%x: float32[n, 2, 3, 4]", R"(
+    %a = reshape(%x) {shape = [2*n, 3, 4]}
+    %b = transpose(%a) {permutation = [0, 2, 1]}
+    %y = reshape(%b) {shape = [n, 2, 4, 3]})",
+                      "%y = transpose(%x) {permutation = [0, 1, 3, 2]}"));
+  EXPECT_TRUE(stays("%x: float32[n, 6]", R"(
+    %a = reshape(%x) {shape = [n, 2, 3]}
+    %b = transpose(%a) {permutation = [0, 2, 1]}
+    %y = reshape(%b) {shape = [n, 6]})"));
+}
+
+TEST(Simplify, SlicesThePartOfAConcatThatHoldsTheSlice) {
+  const auto slice = [](const char* start) {
+    return cat("%c = concat(%z, %x) {axis = 0} %y = slice(%c) {starts = [", start, "], steps = [-1], shape = [2]}");
+  };
+  EXPECT_TRUE(becomes("%x: float32[3], %z: float32[n]", slice("n + 1"),
+                      "%y = slice(%x) {starts = [1], steps = [-1], shape = [2]}"));
+  EXPECT_TRUE(stays("%x: float32[3], %z: float32[2]", slice("2")));
+  EXPECT_TRUE(stays("%x: float32[3], %z: float32[n]", slice("1")));
+}
+
 TEST(Simplify, LeavesViewsThatRestOnACheck) {
   EXPECT_TRUE(stays("%x: float32[6], %z: float32[n]", R"(
     check {zero = n - 6, message = "a", values = []}
@@ -130,6 +152,9 @@ TEST(Simplify, DropsNeutralOperands) {
   EXPECT_TRUE(becomes_x("%x: float32[n]", uniform("float32", "0.0") + "%y = sub(%x, %c)"));
   EXPECT_TRUE(becomes_x("%x: float32[n]", uniform("float32", "-0.0") + "%y = add(%x, %c)"));
   EXPECT_TRUE(becomes_x("%x: int32[n]", uniform("int32", "0") + "%y = add(%c, %x)"));
+  EXPECT_TRUE(becomes_x("%x: bool[n]", uniform("bool", "1") + "%y = and(%c, %x)"));
+  EXPECT_TRUE(becomes_x("%x: int32[n]", uniform("int32", "0") + "%y = or(%x, %c)"));
+  EXPECT_TRUE(stays("%x: int32[n]", uniform("int32", "1") + "%y = and(%x, %c)"));
 }
 
 TEST(Simplify, HasNoFastMath) {
@@ -174,6 +199,11 @@ TEST(Simplify, DecidesASelectOnAUniformCondition) {
   EXPECT_TRUE(becomes_x("%x: float32[n], %z: float32[n]", uniform("bool", "0") + "%y = select(%c, %z, %x)"));
   EXPECT_TRUE(
       stays("%x: float32[2], %z: float32[2]", "%c = constant {value = bool[2] [1, 0]} %y = select(%c, %x, %z)"));
+}
+
+TEST(Simplify, SwapsTheSidesOfANegatedSelect) {
+  EXPECT_TRUE(becomes("%c: bool[n], %x: float32[n], %z: float32[n]", "%a = not(%c) %y = select(%a, %x, %z)",
+                      "%y = select(%c, %z, %x)"));
 }
 
 TEST(Simplify, SkipsOnlyLosslessCasts) {
