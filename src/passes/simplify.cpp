@@ -311,6 +311,14 @@ std::optional<Progression> progression_of(Value x) {
                      (x->attributes.dims("steps")[axes[0]] * all->step).value()};
 }
 
+/// The first of `rows`, which all have one sign, to fall outside an axis of `extent`, if any does.
+Dim first_outside(const Progression& rows, bool from_end, const Dim& extent) {
+  const std::int64_t outward = from_end ? -rows.step : rows.step;
+  if (outward <= 0) return rows.start;
+  const Dim room = from_end ? extent + rows.start + 1 : extent - rows.start;
+  return rows.start + max(ceil_div(room, outward), 0) * rows.step;
+}
+
 Value gather_as_slice(Value x) {
   if (x->operands.size() != 2) return {};
   const Value table = x->operands[0];
@@ -324,14 +332,16 @@ Value gather_as_slice(Value x) {
   const Dim last = rows->start + (count - 1) * rows->step;
   const Dim lowest = rows->step < 0 ? last : rows->start;
   const Dim highest = rows->step < 0 ? rows->start : last;
-  if (!provably_at_most(0, lowest) && !provably_at_most(highest, -1)) return {};
-  const Dim offset = provably_at_most(0, lowest) ? 0 : table.dim(0);
+  const bool from_end = !provably_at_most(0, lowest);
+  if (from_end && !provably_at_most(highest, -1)) return {};
+  const Dim offset = from_end ? table.dim(0) : 0;
 
   // A slice trusts its range, so the gather's test becomes a check. With no indices at all, the gather has none.
   const Dim outside = min(lowest + offset, 0) + min(table.dim(0) - 1 - highest - offset, 0);
   if (outside != 0 && count != product(x->operands[1].shape())) return {};
-  ops::require(x.graph(), outside * min(count, 1),
-               {"the indices from ", rows->start, " to ", last, " are out of range for an axis of ", table.dim(0)});
+  ops::require(
+      x.graph(), outside * min(count, 1),
+      {"the index ", first_outside(*rows, from_end, table.dim(0)), " is out of range for an axis of ", table.dim(0)});
 
   shape.insert(shape.end(), table.shape().begin() + 1, table.shape().end());
   const Value slice = ops::slice_axis(table, 0, rows->start + offset, count, rows->step == 0 ? 1 : rows->step);

@@ -37,11 +37,16 @@ std::vector<Tensor> random_inputs(const Graph& graph, std::int64_t size, std::in
   return inputs;
 }
 
-std::optional<std::vector<Tensor>> outputs_unless_refused(const Graph& graph, const std::vector<Tensor>& inputs) {
+struct Outcome {
+  std::vector<Tensor> outputs;
+  std::string error;
+};
+
+Outcome run(const Graph& graph, const std::vector<Tensor>& inputs) {
   try {
-    return interpret(graph, inputs);
-  } catch (const Error&) {
-    return std::nullopt;
+    return {interpret(graph, inputs)};
+  } catch (const Error& error) {
+    return {{}, error.what()};
   }
 }
 
@@ -68,13 +73,14 @@ testing::AssertionResult equivalent(const Graph& before, const Graph& after, dou
   bool ran = false;
   for (const auto& [size, gap] : {std::pair(0, 0), {1, 0}, {1, 2}, {3, 0}, {5, 1}}) {
     const std::vector<Tensor> inputs = random_inputs(before, size, gap);
-    const auto expected = outputs_unless_refused(before, inputs);
-    const auto actual = outputs_unless_refused(after, inputs);
-    if (expected.has_value() != actual.has_value()) return failure() << "only one fails, at the size " << size;
-    ran = ran || expected;
-    for (std::size_t i = 0; expected && i < expected->size(); ++i) {
-      if (close((*expected)[i], (*actual)[i], tolerance)) continue;
-      return failure() << "output " << i << " is " << to_string((*actual)[i]) << ", not " << to_string((*expected)[i]);
+    const auto [expected, expected_error] = run(before, inputs);
+    const auto [actual, error] = run(after, inputs);
+    if (error != expected_error)
+      return failure() << "the error is " << quote(error) << ", not " << quote(expected_error);
+    ran = ran || error.empty();
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      if (close(expected[i], actual[i], tolerance)) continue;
+      return failure() << "output " << i << " is " << to_string(actual[i]) << ", not " << to_string(expected[i]);
     }
   }
   return ran ? testing::AssertionSuccess() : failure() << "every run fails";

@@ -151,6 +151,26 @@ TEST(Optimize, NeverReadsALargeWeight) {
   EXPECT_EQ(on_activations(result, Primitive::kMap).size(), 1);
 }
 
+TEST(Optimize, WorksInsideALoopThatGrowsATensor) {
+  const Graph graph = ops::parse(R"(graph(%x: float32[2, 3]) {
+    %go = constant {value = bool[] [1]}
+    %y = while(%go, %x) {defines = [rows], body = graph(%0: float32[rows, 3]) {
+      %t = transpose(%0) {permutation = [1, 0]}
+      %s = sigmoid(%t)
+      %both = concat(%t, %s) {axis = 1}
+      %next = transpose(%both) {permutation = [1, 0]}
+      %size = dimension {value = rows}
+      %limit = dimension {value = 8}
+      %more = less(%size, %limit)
+      return %more, %next }}
+    return y = %y })");
+  const Graph result = optimize(graph);
+  EXPECT_TRUE(equivalent(graph, result));
+  const Graph& body = result.outputs()[0].value->attributes.region("body");
+  EXPECT_TRUE(on_activations(body, Primitive::kNone).empty());
+  EXPECT_TRUE(on_activations(body, Primitive::kTranspose).empty());
+}
+
 TEST(Optimize, KeepsTheSignatureAndReportsEachStage) {
   const Graph graph = ops::parse(R"(graph(%x: float32[n], %unused: bool[], %state: float32[n]) {
     %next = relu(%state)

@@ -1,5 +1,6 @@
 #include "passes/simplify.h"
 
+#include "ops/registry.h"
 #include "passes/expect.h"
 #include "support/text.h"
 
@@ -242,8 +243,18 @@ TEST(Simplify, SlicesForEvenlySpacedIndices) {
 
 TEST(Simplify, ChecksTheRangeOfASliceThatWasAGather) {
   EXPECT_TRUE(becomes("%x: float32[n]", "%i = constant {value = int64[1] [2]} %y = gather(%x, %i)", R"(
-    check {zero = min(n - 3, 0), message = "the indices from 2 to 2 are out of range for an axis of {}", values = [n]}
+    check {zero = min(n - 3, 0), message = "the index 2 is out of range for an axis of {}", values = [n]}
     %y = slice(%x) {starts = [2], steps = [1], shape = [1]})"));
+}
+
+TEST(Simplify, NamesTheIndexThatTheGatherWouldHave) {
+  for (const char* indices : {"0, 2, 4", "4, 2, 0", "-1, -3, -5", "-5, -3, -1"}) {
+    const Graph before = ops::parse(
+        graph("%x: float32[n]", cat("%i = constant {value = int64[3] [", indices, "]} %y = gather(%x, %i)")));
+    const Graph after = simplify(before);
+    EXPECT_TRUE(on_activations(after, Primitive::kGather).empty());
+    EXPECT_TRUE(equivalent(before, after));
+  }
 }
 
 TEST(Simplify, LeavesOtherGathers) {
