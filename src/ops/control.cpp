@@ -125,7 +125,10 @@ Message::Message(std::initializer_list<std::variant<std::string, Dim, Shape>> pa
   }
 }
 
-Message Message::of(const Node& check) { return {check.attributes.text("message"), check.attributes.dims("values")}; }
+Message Message::of(const Node& check) {
+  // Braces would choose the constructor that takes parts, and append the values as a shape.
+  return Message(check.attributes.text("message"), check.attributes.dims("values"));
+}
 
 std::string Message::format(const std::function<std::string(const Dim&)>& fill) const {
   std::string result;

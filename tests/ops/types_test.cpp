@@ -110,6 +110,12 @@ TEST(OpTypes, WhatCannotBeProvedIsCheckedAtRunTime) {
   EXPECT_TRUE(refused([&] { interpreted(graph, {"int8[3] [1]", "int8[2] [1]"}); }, "cannot broadcast [2] to [3]"));
 }
 
+TEST(OpTypes, ACheckSaysItsMessageAndNoMore) {
+  Graph graph;
+  ops::check(graph, Dim::symbol("n"), {"there are ", Dim::symbol("n"), " left"});
+  EXPECT_EQ(ops::Message::of(*graph.nodes()[0]).format([](const Dim&) { return "7"; }), "there are 7 left");
+}
+
 TEST(OpTypes, WhatCanBeProvedIsNotChecked) {
   Graph graph;
   const Dim n = Dim::symbol("n");
