@@ -45,12 +45,19 @@ auto with_storage(DType dtype, const Visit& visit) {
   }
 }
 
+/// The float next to `value` that is odd, unless `value` is one itself. Rounding that to fewer bits is rounding once.
+float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(value)) return nearest;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - (std::abs(nearest) > std::abs(value))) | 1);
+}
+
 template <typename To, typename From>
 To convert(From value) {
   if constexpr (!std::is_integral_v<From> && sizeof(From) == 2) {
     return convert<To>(static_cast<float>(value));
   } else if constexpr (!std::is_integral_v<To> && sizeof(To) == 2) {
-    return static_cast<To>(static_cast<float>(value));
+    return static_cast<To>(std::is_same_v<From, double> ? round_to_odd(value) : static_cast<float>(value));
   } else if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {
     using Limits = std::numeric_limits<To>;
     if (std::isnan(value)) return 0;

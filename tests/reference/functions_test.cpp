@@ -39,6 +39,11 @@ TEST(InterpreterFunctions, HalvesRoundToEven) {
   EXPECT_EQ(converted("float32[2] [257, 259]", "bfloat16"), "bfloat16[2] [256.0, 260.0]");
 }
 
+TEST(InterpreterFunctions, Float64IsRoundedOnceToAHalf) {
+  EXPECT_EQ(converted("float64[2] [2049.000000001, 2050.999999999]", "float16"), "float16[2] [2050.0]");
+  EXPECT_EQ(converted("float64[2] [257.000000001, 258.999999999]", "bfloat16"), "bfloat16[2] [258.0]");
+}
+
 TEST(InterpreterFunctions, NanGoesThroughMinAndMaxInEitherOrder) {
   EXPECT_EQ(binary("min", "float32[3] [nan, 1, 1]", "float32[3] [1, nan, 2]"), "float32[3] [nan, nan, 1.0]");
   EXPECT_EQ(binary("max", "float16[3] [nan, 1, 1]", "float16[3] [1, nan, 2]"), "float16[3] [nan, nan, 2.0]");
