@@ -3,6 +3,7 @@
 #include <llvm-c/Target.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
@@ -45,6 +46,14 @@ void set_attributes(llvm::Function& function, const Target& target) {
   function.addFnAttr(llvm::Attribute::NoUnwind);
 }
 
+/// LLVM's own check would end the process.
+void verify(const llvm::Module& module) {
+  std::string problem;
+  llvm::raw_string_ostream stream(problem);
+  if (llvm::verifyModule(module, &stream))
+    bug("the LLVM IR of ", module.getModuleIdentifier(), " is broken: ", problem);
+}
+
 }  // namespace
 
 Machine::Machine(const Target& target) : target_(target) {
@@ -65,6 +74,7 @@ std::string Machine::compile(const loop::Routine& routine, const std::string& sy
   module.setTargetTriple(kTriple);
   module.setDataLayout(machine_->createDataLayout());
   set_attributes(translate(routine, symbol, module), target_);
+  verify(module);
 
   llvm::SmallString<0> contents;
   llvm::raw_svector_ostream stream(contents);
