@@ -41,7 +41,7 @@ Value margin(Value x, Border border, std::int64_t axis, const Dim& first, const 
 }  // namespace
 
 Value pad_or_crop(Value x, Value fill, const Shape& before, const Shape& after) {
-  return pad(crop(x, before, after), fill, positive_part(before), positive_part(after));
+  return crop(pad(x, fill, positive_part(before), positive_part(after)), before, after);
 }
 
 Value extend(Value x, Border border, const Shape& before, const Shape& after) {

@@ -12,13 +12,13 @@ Value scaled(Value x, double factor) {
 }
 
 Value gemm(Call& call) {
-  const auto matrix = [&](std::size_t position, std::string_view transposed) {
+  const auto operand = [&](std::size_t position, std::string_view transposed, bool any_rank) {
     const Value x = call.input(position);
-    if (x.rank() != 2) fail("expected a matrix, not ", x.shape());
-    return call.flag(transposed) ? transpose(x, {1, 0}) : x;
+    if (x.rank() != 2 && !any_rank) fail("expected a matrix, not ", x.shape());
+    return call.flag(transposed) && x.rank() > 1 ? move_axis(x, -1, -2) : x;
   };
-  const Value a = matrix(0, "transA");
-  const Value y = scaled(matmul(a, matrix(1, "transB")), call.real("alpha", 1));
+  const Value a = operand(0, "transA", call.opset() >= 29);
+  const Value y = scaled(matmul(a, operand(1, "transB", false)), call.real("alpha", 1));
   const Value c = call.optional_input(2);
   const double beta = call.real("beta", 1);
   if (call.opset() < 7) call.ignore("broadcast");

@@ -95,9 +95,11 @@ Value stretched(Call& call, Value x, const Stretch& stretch, const Method& metho
   const Value positions = source_positions(x, stretch, method.mapping);
   if (method.mode == Mode::kLinear) return interpolate_linear(x, stretch.axis, positions);
   if (method.mode == Mode::kCubic) return interpolate_cubic(x, stretch.axis, positions, method.cubic);
-  // Before opset 11, shrinking rounds up.
-  const bool up = call.opset() < 11 && known && known->front() < 1;
-  return take_clamped(x, stretch.axis, rounded(positions, up ? Rounding::kUp : method.rounding));
+  const Value nearest = rounded(positions, method.rounding);
+  if (call.opset() >= 11) return take_clamped(x, stretch.axis, nearest);
+  // The first Resize rounds up where it shrinks.
+  const Value shrinks = less(stretch.scale, scalar_like(stretch.scale, 1));
+  return take_clamped(x, stretch.axis, where(shrinks, rounded(positions, Rounding::kUp), nearest));
 }
 
 std::vector<Stretch> by_scales(Call& call, Value x, const Ints& axes, Value scales) {
