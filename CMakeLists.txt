@@ -15,9 +15,7 @@ include(cmake/layers.cmake)
 
 # From the bottom up. A layer sees the headers of those that it names under USES, and no others.
 foreach(layer support abi artifact routines runtime target ir ops reference import passes loop lower codegen driver cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 
 # Outside a wheel's build, the package is built for the environment that `make setup` makes.
