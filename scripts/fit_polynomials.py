@@ -15,7 +15,8 @@ ROUNDS = 400
 
 def samples(low: float, high: float) -> Floats:
     """Points that crowd towards the ends, where the error of a polynomial swings fastest."""
-    return low + (high - low) * (1 - np.cos(np.pi * (np.arange(SAMPLES) + 0.5) / SAMPLES)) / 2
+    fractions: Floats = (1 - np.cos(np.pi * (np.arange(SAMPLES) + 0.5) / SAMPLES)) / 2
+    return low + (high - low) * fractions
 
 
 def fit(name: str, x: Floats, y: Floats, weight: Floats, degrees: tuple[int, int]) -> None:

@@ -60,8 +60,11 @@ class Translator {
       : function_(function), context_(function.getContext()), builder_(context_), values_(routine.registers) {
     frame_ = new_block("frame");
     BasicBlock* start = new_block("start");
-    builder_.SetInsertPoint(start);
+    exit_ = new_block("exit");
+    enter(start);
     emit(routine.body);
+    builder_.CreateBr(exit_);
+    enter(exit_);
     builder_.CreateRetVoid();
     llvm::BranchInst::Create(start, frame_);
 
@@ -237,7 +240,7 @@ class Translator {
   }
 
   void leave() {
-    builder_.CreateRetVoid();
+    builder_.CreateBr(exit_);
     enter(new_block("unreachable"));
   }
 
@@ -310,6 +313,7 @@ class Translator {
   llvm::LLVMContext& context_;
   llvm::IRBuilder<> builder_;
   BasicBlock* frame_ = nullptr;  // the first, which holds the stack's memory
+  BasicBlock* exit_ = nullptr;
   std::vector<Value*> values_;
   llvm::DenseMap<Value*, Value*> pointers_;
   std::vector<llvm::AllocaInst*> cells_;

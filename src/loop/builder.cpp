@@ -192,8 +192,9 @@ void Builder::write(Cell cell, Register x) {
 }
 
 void Builder::repeat(const Dim& count, const std::function<void(const Dim&)>& body) {
-  if (range_of(count).upper <= 0) return;
-  if (count == 1) return state_->run([&] { body(0); });
+  const std::int64_t most = range_of(count).upper;
+  if (most <= 0) return;
+  if (most == 1) return branch(apply(Function::kLess, {integer(0), value(count)}), [&] { body(0); });
   state_->repeat(integer(0), value(count), count, body);
 }
 

@@ -11,7 +11,7 @@ namespace kiln::loop {
 Expression approximate_exp(Expression x);
 /// Within 2.
 Expression approximate_log(Expression x);
-/// Within 7, never beyond ±1, and exactly ±1 for large x; and so is erf.
+/// Within 6, never beyond ±1, and exactly ±1 for large x; and so is erf.
 Expression approximate_tanh(Expression x);
 Expression approximate_erf(Expression x);
 

@@ -88,7 +88,8 @@ class Verifier {
     const bool narrow = operand_type(kIndexOperand).dtype == DType::kInt32;
     const Type index = by_lane ? Type{narrow ? DType::kInt32 : DType::kInt64, value.lanes} : kWord;
     const Type mask{DType::kBool, value.lanes};
-    return writes ? Signature{{kWord, index, mask, value}} : Signature{{kWord, index, mask}, value};
+    if (writes) return {{kWord, index, mask, value}};
+    return {{kWord, index, mask}, value};
   }
 
   Signature signature() const {

@@ -80,8 +80,8 @@ TEST(Polynomials, LogIsWithinItsBound) {
 }
 
 TEST(Polynomials, TanhAndErfAreWithinTheirBound) {
-  EXPECT_LE(worst_error(Function::kTanh, std::tanh, samples(FLT_MIN, 10)), 7);
-  EXPECT_LE(worst_error(Function::kErf, std::erf, samples(FLT_MIN, 5)), 7);
+  EXPECT_LE(worst_error(Function::kTanh, std::tanh, samples(FLT_MIN, 10)), 6);
+  EXPECT_LE(worst_error(Function::kErf, std::erf, samples(FLT_MIN, 5)), 6);
 }
 
 TEST(Polynomials, TanhAndErfAreOddAndLevelOffAtOne) {
