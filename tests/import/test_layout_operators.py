@@ -59,6 +59,7 @@ def test_cutting_and_joining(case, target, form):
     Case("Pad", MATRIX, i64(1, 0, 2, 3), np.float32(1.5)),
     Case("Pad", MATRIX, i64(-1, 2, 1, -3)),
     Case("Pad", DIGITS[:3], i64(-4, 2), np.float32(7), expected=f32(7)),
+    Case("Pad", floats(1, 3, 4, 5), i64(0, 0, 1, 1, 0, 1, 2, 0), mode="edge"),
     Case("Pad", X, i64(1, 2), None, fixed(-1)),
     Case("Pad", MATRIX, pads=[0, 1, 2, 0], value=3.0, opset=10),
     *(Case("Pad", MATRIX, i64(2, 1, 1, 3), mode=mode) for mode in ["edge", "reflect", "wrap"]),

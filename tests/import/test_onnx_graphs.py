@@ -170,6 +170,7 @@ def test_names_from_a_model_stay_text():
         ([node("Softmax", "x", "y", axis=1.0)], 'the attribute "axis" must be an integer, but is a float'),
         ([node("Softmax", "x", "y", axis=2)], "there is no axis 2"),
         ([node("Reshape", "x rest", "y")], "cannot reshape [2, 3] to [-1, -1]"),
+        ([node("GatherND", "rest rest", "y")], "cannot index [2] by [2]"),
         ([node("Split", "x", "y z", num_outputs=3)], "num_outputs must be"),
         ([node("Einsum", "x", "y", equation="ijk->i")], '"ijk->i" does not suit'),
     ],

@@ -141,6 +141,15 @@ def test_one_compilation_serves_every_shape_given_at_run_time(target):
 
 
 @every_target
+def test_a_negative_size_given_at_run_time_is_an_error(target):
+    model = make_model([node("ConstantOfShape", "shape", "y")], {"shape": i64(2, 3)})
+    compiled = kiln.compile(model.SerializeToString(), target=target)
+    assert compiled(i64(2, 0)).shape == (2, 0)
+    with pytest.raises(kiln.Error, match='node "y"'):
+        compiled(i64(2, -3))
+
+
+@every_target
 def test_squeezing_a_symbolic_extent_of_one_is_an_error(target):
     model = kiln.compile(model_of([node("Squeeze", "x", "y")]).SerializeToString(), target=target)
     assert model(floats(2, 3, 6)).shape == (2, 3, 6)

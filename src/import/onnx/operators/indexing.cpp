@@ -31,11 +31,13 @@ Values element_indices(Call& call, Value x, Value indices) {
   return all;
 }
 
-/// An index for each leading axis of a table: first the place in the batch, then the last axis of `indices`, unpacked.
-Values tuple_indices(Value indices, std::int64_t batch_rank) {
+/// An index for each leading axis of `table`: first the place in the batch, then the last axis of `indices`, unpacked.
+Values tuple_indices(Value table, Value indices, std::int64_t batch_rank) {
   expect_rank(indices, 1);
   const Shape outer(indices.shape().begin(), indices.shape().end() - 1);
   if (batch_rank < 0 || batch_rank > outer.size()) fail(indices.shape(), " has no ", batch_rank, " batch axes");
+  if (indices.dim(-1).value() > table.rank() - batch_rank)
+    fail("cannot index ", table.shape(), " by ", indices.shape());
   Values all;
   for (std::int64_t axis = 0; axis < batch_rank; ++axis) all.push_back(coordinate(indices.graph(), outer, axis));
   for (std::int64_t i = 0; i < indices.dim(-1).value(); ++i)
@@ -51,7 +53,7 @@ std::optional<Function> combiner(Call& call) {
 
 Value gather_elements(Call& call) { return gather(call.input(0), element_indices(call, call.input(0), call.input(1))); }
 Value gather_tuples(Call& call) {
-  return gather(call.input(0), tuple_indices(call.input(1), call.integer("batch_dims", 0)));
+  return gather(call.input(0), tuple_indices(call.input(0), call.input(1), call.integer("batch_dims", 0)));
 }
 
 Value scatter_elements(Call& call) {
@@ -59,7 +61,7 @@ Value scatter_elements(Call& call) {
 }
 
 Value scatter_tuples(Call& call) {
-  return scatter(call.input(0), call.input(2), tuple_indices(call.input(1), 0), combiner(call));
+  return scatter(call.input(0), call.input(2), tuple_indices(call.input(0), call.input(1), 0), combiner(call));
 }
 
 Value flattened(Value x) { return reshape(x, {product(x.shape())}); }

@@ -27,9 +27,8 @@ Shape resolve_shape(Value x, Shape shape, bool zero_copies) {
 /// The same for a shape that is data.
 Value resolve_shape(Value x, Value shape, bool zero_copies) {
   if (zero_copies) {
-    Shape own = x.shape();
-    own.resize(shape.dim(0).value());
-    const Value copied = dimensions(x.graph(), own);
+    const Value own = dimensions(x.graph(), x.shape());
+    const Value copied = pad_or_crop(own, scalar_like(own, 0), {0}, {shape.dim(0) - x.rank()});
     shape = where(equal(shape, scalar_like(shape, 0)), copied, shape);
   }
   const Value total = dimension(x.graph(), product(x.shape()));

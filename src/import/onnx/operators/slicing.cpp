@@ -80,10 +80,34 @@ Values split(Call& call) {
   return parts;
 }
 
+Value pad_by(Call& call, Value x, const Shape& before, const Shape& after) {
+  const Value fill = call.optional_argument("value", 2, 11);
+  const auto border = call.choice<std::optional<Border>>(
+      "mode",
+      {{"constant", std::nullopt}, {"edge", Border::kEdge}, {"reflect", Border::kReflect}, {"wrap", Border::kWrap}});
+  if (border) return extend(x, *border, before, after);
+  const bool has_fill = fill && product(fill.shape()) != 0;
+  return pad_or_crop(x, has_fill ? cast(as_scalar(fill), x.dtype()) : scalar_like(x, 0), before, after);
+}
+
+/// Pads that are data make each extent a long sum, and the strides products of those, which take minutes to compile. So
+/// the axes are padded in turn, and each extent becomes one symbol.
+Value pad_in_turn(Call& call, Value x, const Shape& before, const Shape& after) {
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    Shape own_before(x.rank());
+    Shape own_after(x.rank());
+    own_before[axis] = before[axis];
+    own_after[axis] = after[axis];
+    x = pad_by(call, x, own_before, own_after);
+    if (!x.dim(axis).is_constant()) x = slice_axis(x, axis, 0, bind(dimension(call.graph(), x.dim(axis)), "size"));
+  }
+  return x;
+}
+
 Value pad_axes(Call& call) {
   const Value x = call.input(0);
-  const Shape amounts = call.evaluator().offsets(call.argument("pads", 1, 11));
-  const Value fill = call.optional_argument("value", 2, 11);
+  const Value pads = call.argument("pads", 1, 11);
+  const Shape amounts = call.evaluator().offsets(pads);
   const Value given_axes = call.optional_input(3);
   const Ints axes = given_axes ? call.static_integers(given_axes, "axes") : axes_between(0, x.rank());
   if (amounts.size() != 2 * axes.size()) fail("expected two pads for each of the axes ", axes, ", not ", amounts);
@@ -94,12 +118,7 @@ Value pad_axes(Call& call) {
     before[normalize_axis(axes[i], x.rank())] = amounts[i];
     after[normalize_axis(axes[i], x.rank())] = amounts[axes.size() + i];
   }
-  const auto border = call.choice<std::optional<Border>>(
-      "mode",
-      {{"constant", std::nullopt}, {"edge", Border::kEdge}, {"reflect", Border::kReflect}, {"wrap", Border::kWrap}});
-  if (border) return extend(x, *border, before, after);
-  const bool has_fill = fill && product(fill.shape()) != 0;
-  return pad_or_crop(x, has_fill ? cast(as_scalar(fill), x.dtype()) : scalar_like(x, 0), before, after);
+  return call.evaluator().known_dims(pads) ? pad_by(call, x, before, after) : pad_in_turn(call, x, before, after);
 }
 
 Value triangle(Call& call) {
