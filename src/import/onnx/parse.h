@@ -6,6 +6,7 @@
 
 namespace kiln::onnx {
 
+// NOLINTBEGIN(bugprone-forward-declaration-namespace): some are named as parts of the IR are
 namespace proto {
 class Attribute;
 class Graph;
@@ -13,6 +14,7 @@ class Model;
 class Node;
 class Tensor;
 }  // namespace proto
+// NOLINTEND(bugprone-forward-declaration-namespace)
 
 /// A tensor in the result says where in `bytes` its elements are, and does not hold them.
 proto::Model parse_model(std::span<const std::byte> bytes);
