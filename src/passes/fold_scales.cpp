@@ -9,6 +9,8 @@
 #include "passes/dead_code.h"
 #include "passes/queries.h"
 #include "passes/rewriter.h"
+#include "reference/interpreter.h"
+#include "support/error.h"
 
 namespace kiln::passes {
 namespace {
@@ -24,13 +26,24 @@ struct Step {
   Shape extents() const { return aligned(constant.shape(), x.rank()); }
 };
 
-bool is_known_non_finite(const Step& scale) {
-  const Tensor* values = small_constant(behind_views(scale.constant));
-  for (std::int64_t i = 0; values && i < values->size(); ++i) {
-    const double value = values->float_at(i);
-    if (!std::isfinite(value) || (scale.function == Function::kDiv && value == 0)) return true;
+/// The constants of steps are a number for each channel, and so are read. Anything larger is left alone.
+constexpr std::int64_t kMostChannels = 1 << 18;
+/// Adding and taking away a constant as large as this rounds a value visibly, which may be just what is meant.
+constexpr double kLargestBias = 1 << 10;
+
+/// Whether moving the step changes no more than the last places of a result.
+bool is_safe_to_move(const Step& step) {
+  if (!provably_at_most(product(step.constant.shape()), kMostChannels)) return false;
+  try {
+    const Tensor values = evaluate(step.constant);
+    for (std::int64_t i = 0; i < values.size(); ++i) {
+      const double value = step.function == Function::kDiv ? 1 / values.float_at(i) : values.float_at(i);
+      if (!std::isfinite(value) || (step.is_bias() && std::abs(value) > kLargestBias)) return false;
+    }
+  } catch (const Error&) {
+    return false;  // it is for a run to report
   }
-  return false;
+  return true;
 }
 
 /// The same step on the operand of the reshape that gave `step.x`.
@@ -82,10 +95,10 @@ class Folder {
   Value fold_last_step(Value x) {
     if (!is_float(x.dtype()) || compute_type(x.dtype()) != x.dtype()) return x;
     const std::optional<Step> step = last_step(x);
-    if (!step || !follows_contraction(step->x) || (!step->is_bias() && is_known_non_finite(*step))) return x;
+    if (!step || !follows_contraction(step->x)) return x;
     origins_ = x->origins;
     const Value folded = fold(*step);
-    return folded ? folded : x;
+    return folded && is_safe_to_move(*step) ? folded : x;
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "passes/fold_scales.h"
 
+#include "ops/registry.h"
 #include "passes/expect.h"
 #include "support/text.h"
 
@@ -146,6 +147,25 @@ TEST(FoldScales, DoesNotJoinARowAndAColumn) {
     %columns = broadcast(%column) {shape = [3, 2]}
     %y = add(%a, %columns)
     return y = %y)")));
+}
+
+TEST(FoldScales, LeavesBiasesThatRoundOnPurpose) {
+  EXPECT_TRUE(leaves(fold_scales, R"(graph(%x: float32[2], %w: float32[2, 2]) {
+    %magic = constant {value = float32[2] [12582912]}
+    %p = contract(%x, %w) {spec = "k,kn->n"}
+    %up = add(%p, %magic)
+    %y = sub(%up, %magic)
+    return y = %y })"));
+}
+
+TEST(FoldScales, LeavesALongDivisorThatHoldsAZero) {
+  const Graph graph = fold_scales(ops::parse(R"(graph(%x: float32[2]) {
+    %w = constant {value = float32[2, 2048] [1]}
+    %zeros = constant {value = float32[2048] [0]}
+    %p = contract(%x, %w) {spec = "k,kn->n"}
+    %y = div(%p, %zeros)
+    return y = %y })"));
+  EXPECT_TRUE(graph.outputs()[0].value->is(Function::kDiv));
 }
 
 }  // namespace

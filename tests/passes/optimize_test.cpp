@@ -143,8 +143,9 @@ TEST(Optimize, NeverReadsALargeWeight) {
   const Value x = graph.add_input("x", {kFloat, {1, 2048, 2, 2}});
   const auto vector = [&] { return ops::constant(graph, unreadable_tensor({2048})); };
   const Value weights = ops::constant(graph, unreadable_tensor({2048, 2048, 1, 1}));
+  const Value ones = ops::constant(graph, Tensor::of_floats(kFloat, {2048}, std::vector<double>(2048, 1)));
   const Value y = ops::conv(x, weights, Network::sliding(1, 1));
-  graph.add_output("y", ops::batch_norm(y, vector(), vector(), vector(), vector(), 1e-5));
+  graph.add_output("y", ops::batch_norm(y, ones, ones, ones, ones, 1e-5));
   graph.add_output("part", ops::exp(ops::slice_axis(vector(), 0, 0, 4)));
   const Graph result = optimize(graph);
   verify(result);
