@@ -15,6 +15,9 @@ namespace {
 
 /// Beyond this, the rows' addresses no longer fit in the integer registers.
 constexpr int kMostRows = 12;
+/// Rows a multiple of this apart share a set of the first level of the cache, which has room for only so many.
+constexpr std::int64_t kCacheWayBytes = 4096;
+constexpr int kMostRowsInSet = 7;
 constexpr int kMostVectors = 8;
 /// An innermost loop this short is a window's, whose neighbouring taps share loads once it is unrolled.
 constexpr std::int64_t kMostTaps = 7;
@@ -92,6 +95,7 @@ struct StepCosts {
   double per_vector = 0;   // loads that all rows share
   double per_element = 0;  // loads of one accumulator's own
   double operations = 1;
+  bool rows_collide = false;
 };
 
 StepCosts step_costs(const Formula& formula, int lanes) {
@@ -103,6 +107,8 @@ StepCosts step_costs(const Formula& formula, int lanes) {
     const double cycles = access_cycles(access, formula.space.column(), lanes);
     if (!mentions(access.offset, formula.space.column())) {
       costs.per_row += cycles;
+      const std::optional<Dim> step = slope(access.offset, formula.space.row());
+      costs.rows_collide = step && *step != 0 && exact_div(*step * size_of(term->dtype), kCacheWayBytes);
     } else {
       (mentions(access.offset, formula.space.row()) ? costs.per_element : costs.per_vector) += cycles;
     }
@@ -124,6 +130,7 @@ class TileModel {
     // The tail of an axis of unknown extent is done a vector at a time, and is least often there for a power of two.
     if (!space_.columns.is_constant() && !std::has_single_bit<unsigned>(vectors)) return false;
     if (height > range_of(space_.rows).upper || (vectors - 1) * lanes_ >= range_of(space_.columns).upper) return false;
+    if (step_.rows_collide && height > kMostRowsInSet) return false;
     if (step_.per_element > 0 || step_.operations > 1) return height * vectors <= target_.vector_registers / 2;
     return height * vectors + (height > 1 ? vectors : 1) + 1 <= target_.vector_registers;
   }
@@ -196,7 +203,9 @@ class TileEmitter {
         share_(share),
         evaluator_(frame, formula_, formula_.space.column(), schedule.lanes),
         loops_(schedule.loops) {
-    if (loops_.empty() || !loops_.back().extent.is_constant() || loops_.back().extent.value() > kMostTaps) return;
+    if (schedule.panel || loops_.empty() || !loops_.back().extent.is_constant() ||
+        loops_.back().extent.value() > kMostTaps)
+      return;
     taps_ = loops_.back();
     loops_ = loops_.first(loops_.size() - 1);
   }
@@ -239,21 +248,12 @@ class TileEmitter {
 
   void accumulate(const std::vector<Accumulator>& tile, const Index& step) {
     evaluator_.forget();
-    const auto add = [&](const Accumulator& accumulator, std::int64_t tap) {
-      const Point point = accumulator.at(with(step, taps_.variable, tap));
-      builder_.write(accumulator.cell, evaluator_.accumulate(builder_.read(accumulator.cell), point));
-    };
-    const std::int64_t taps = taps_.extent.value();
-    if (!schedule_.panel) {
-      for (const Accumulator& accumulator : tile) {
-        for (std::int64_t tap = 0; tap < taps; ++tap) add(accumulator, tap);
+    if (schedule_.panel) prefetch(step);
+    for (const Accumulator& accumulator : tile) {
+      for (std::int64_t tap = 0; tap < taps_.extent.value(); ++tap) {
+        const Point point = accumulator.at(with(step, taps_.variable, tap));
+        builder_.write(accumulator.cell, evaluator_.accumulate(builder_.read(accumulator.cell), point));
       }
-      return;
-    }
-    for (std::int64_t tap = 0; tap < taps; ++tap) {
-      evaluator_.forget();
-      prefetch(with(step, taps_.variable, tap));
-      for (const Accumulator& accumulator : tile) add(accumulator, tap);
     }
   }
 
