@@ -13,9 +13,6 @@ namespace {
 using Term = Dim::Term;
 using Atoms = std::vector<std::shared_ptr<const Atom>>;
 
-/// No tensor that fits in an address space has a longer axis. It lets `min(length, INT64_MAX)` simplify.
-constexpr std::int64_t kLargestSymbol = std::int64_t{1} << 48;
-
 std::int64_t checked_add(std::int64_t a, std::int64_t b) {
   std::int64_t result = 0;
   if (__builtin_add_overflow(a, b, &result)) fail("a size overflows: ", a, " + ", b);

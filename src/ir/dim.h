@@ -13,6 +13,9 @@ namespace kiln {
 
 struct Atom;
 
+/// No tensor that fits in an address space has a longer axis. It lets `min(length, INT64_MAX)` simplify.
+inline constexpr std::int64_t kLargestSymbol = std::int64_t{1} << 48;
+
 /// Bounds that include their ends. The ends of int64 stand for no bound.
 struct Interval {
   std::int64_t lower;

@@ -145,6 +145,29 @@ Term common_factor(const Term& term, const Dim& dim) {
   return common;
 }
 
+Dim division_atom(const Dim& a, const Dim& b) {
+  Interval range = range_of(a);
+  const std::int64_t least = std::max<std::int64_t>(range_of(b).lower, 1);
+  if (!is_unbounded(range.lower)) range.lower = floor_quotient(range.lower, least);
+  if (!is_unbounded(range.upper)) range.upper = floor_quotient(range.upper, least);
+  if (!b.is_constant()) range = {std::min<std::int64_t>(range.lower, 0), std::max<std::int64_t>(range.upper, 0)};
+  if (range.lower < 0 && provably_at_most(0, a)) range.lower = 0;
+  return range.lower == range.upper ? range.lower : make_atom(Atom::Kind::kFloorDiv, a, b, range);
+}
+
+/// How deeply divisions are nested round a variable; -1 if there is no variable.
+int division_depth(const Dim& dim) {
+  int depth = -1;
+  for (const Term& term : dim.terms()) {
+    for (const AtomPointer& atom : term.atoms) {
+      if (atom->kind == Atom::Kind::kVariable) depth = std::max(depth, 0);
+      const int inner = atom->kind == Atom::Kind::kFloorDiv ? division_depth(atom->first) : -1;
+      if (inner >= 0) depth = std::max(depth, inner + 1);
+    }
+  }
+  return depth;
+}
+
 /// Divides a dividend that has no whole multiple of the divisor left in it.
 Dim divide_remainder(const Dim& a, const Dim& b) {
   if (provably_below(a, b)) return 0;
@@ -162,13 +185,7 @@ Dim divide_remainder(const Dim& a, const Dim& b) {
     return floor_div(inner->first + inner->second * a.constant_term(), inner->second * b);
   }
 
-  Interval range = range_of(a);
-  const std::int64_t least = std::max<std::int64_t>(range_of(b).lower, 1);
-  if (!is_unbounded(range.lower)) range.lower = floor_quotient(range.lower, least);
-  if (!is_unbounded(range.upper)) range.upper = floor_quotient(range.upper, least);
-  if (!b.is_constant()) range = {std::min<std::int64_t>(range.lower, 0), std::max<std::int64_t>(range.upper, 0)};
-  if (range.lower < 0 && provably_at_most(0, a)) range.lower = 0;
-  return range.lower == range.upper ? range.lower : make_atom(Atom::Kind::kFloorDiv, a, b, range);
+  return division_atom(a, b);
 }
 
 Dim extremum(Atom::Kind kind, const Dim& a, const Dim& b) {
@@ -216,7 +233,11 @@ Dim floor_div(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return floor_quotient(a.value(), b.value());
   if (b.is_constant() && b.value() < 0) return floor_div(-a, -b);
   const auto [quotient, remainder] = long_division(a, b);
-  return remainder == 0 ? quotient : quotient + divide_remainder(remainder, b);
+  if (remainder == 0) return quotient;
+  // An index is small, but a part of its polynomial need not be: along a chain of reshapes and transposes, each level
+  // of division multiplies the coefficients by a stride. Sums may wrap harmlessly, and dividends may not.
+  if (division_depth(remainder) >= 2 && !provably_below(remainder, b)) return division_atom(a, b);
+  return quotient + divide_remainder(remainder, b);
 }
 
 Dim ceil_div(const Dim& a, const Dim& b) { return floor_div(a + b - 1, b); }

@@ -12,9 +12,6 @@ namespace {
 using loop::Register;
 using loop::Service;
 
-/// The bound that `Dim` assumes of every symbol.
-constexpr std::int64_t kLargestSize = std::int64_t{1} << 48;
-
 Register load_bool(loop::Builder& builder, Register address) { return builder.load({DType::kBool}, {address, 0}); }
 
 /// The tensors that flow out of an if or round a while: their addresses, and the extents that the node defines.
@@ -115,7 +112,7 @@ void emit_bind(loop::Builder& builder, const Node& node, Register address) {
   const Register size = builder.load({}, {address, 0});
   builder.branch(builder.apply(Function::kLess, {size, builder.integer(0)}),
                  [&] { emit_failure(builder, node.origins, "the size {} is negative", {size}); });
-  builder.branch(builder.apply(Function::kLess, {builder.integer(kLargestSize), size}),
+  builder.branch(builder.apply(Function::kLess, {builder.integer(kLargestSymbol), size}),
                  [&] { emit_failure(builder, node.origins, "the size {} is too large", {size}); });
   builder.bind(node.defined_symbols()[0], size);
 }

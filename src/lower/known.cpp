@@ -14,8 +14,10 @@ struct Facts {
   std::int64_t formula_cost = kFormulaBudget + 1;
 };
 
-bool is_computable(const Node& node) {
+bool is_computable(const Node& node, bool always_runs) {
   switch (node.op->primitive) {
+    case Primitive::kGather:
+    case Primitive::kScatter: return always_runs && node.mentioned_symbols().empty();
     case Primitive::kParameter:
     case Primitive::kCheck:
     case Primitive::kIf:
@@ -25,11 +27,11 @@ bool is_computable(const Node& node) {
   }
 }
 
-Facts facts_of(const Node& node, const std::vector<Facts>& earlier) {
+Facts facts_of(const Node& node, const std::vector<Facts>& earlier, bool always_runs) {
   const auto all = [&](bool Facts::* fact) {
     return std::ranges::all_of(node.operands, [&](Value operand) { return earlier[operand->id].*fact; });
   };
-  Facts facts{.constant = all(&Facts::constant) && is_computable(node)};
+  Facts facts{.constant = all(&Facts::constant) && is_computable(node, always_runs)};
   if (node.op->is_view() || node.is(Primitive::kMap)) {
     facts.repetitive = node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) || all(&Facts::repetitive);
     std::int64_t cost = node.op->function ? info(*node.op->function).cost : 0;
@@ -43,11 +45,11 @@ Facts facts_of(const Node& node, const std::vector<Facts>& earlier) {
 
 }  // namespace
 
-std::vector<Known> classify(const Graph& graph) {
+std::vector<Known> classify(const Graph& graph, bool always_runs) {
   std::vector<Facts> all;
   std::vector<Known> known;
   for (const Node* node : graph.nodes()) {
-    const Facts& facts = all.emplace_back(facts_of(*node, all));
+    const Facts& facts = all.emplace_back(facts_of(*node, all, always_runs));
     if (facts.formula_cost <= kFormulaBudget) {
       known.push_back(Known::kByFormula);
     } else {

@@ -16,6 +16,7 @@ enum class Known {
 };
 
 /// For each node, by its id. A broadcast of a weight is not a weight: it would grow the artifact.
-std::vector<Known> classify(const Graph& graph);
+/// Nor, unless the graph `always_runs`, is anything whose indices may turn out to be wrong.
+std::vector<Known> classify(const Graph& graph, bool always_runs);
 
 }  // namespace kiln::lower

@@ -14,6 +14,8 @@ namespace {
 
 /// Bounds the size of a kernel's code, which holds a stage's formula many times over.
 constexpr int kMostNodesInStage = 96;
+/// Each reshape between two transposes nests the divisions in an offset one deeper, and doubles its size.
+constexpr int kMostReshapesOnPath = 5;
 
 /// The way from a stage's root down to a value, which decides the index that the value is read at. Maps keep the index
 /// and so are not part of it.
@@ -21,13 +23,14 @@ struct Path {
   int stage;
   const Path* parent = nullptr;
   const Node* node = nullptr;
-  bool repeats = false;    // some element is read more than once
+  bool repeats = false;  // some element is read more than once
+  int reshapes = 0;
   bool one_to_one = true;  // only reshapes and transposes
 };
 
 class Planner {
  public:
-  explicit Planner(const Graph& graph) : graph_(graph), known_(classify(graph)) {}
+  Planner(const Graph& graph, bool always_runs) : graph_(graph), known_(classify(graph, always_runs)) {}
 
   Plan run(const Aliases& aliases) {
     for (const Node* node : graph_.nodes()) {
@@ -80,7 +83,8 @@ class Planner {
 
   const Path* extend(const Path* path, const Node& node, bool repeats) {
     const bool permutes = node.is(Primitive::kReshape) || node.is(Primitive::kTranspose);
-    return &paths_.emplace_back(Path{path->stage, path, &node, path->repeats || repeats, path->one_to_one && permutes});
+    return &paths_.emplace_back(Path{path->stage, path, &node, path->repeats || repeats,
+                                     path->reshapes + node.is(Primitive::kReshape), path->one_to_one && permutes});
   }
 
   /// An aliased output is made apart and then copied over its input, unless `update_in_place` finds better.
@@ -150,8 +154,11 @@ class Planner {
   }
 
   bool can_inline(Value value) {
-    if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
     const std::vector<const Path*>& uses = uses_[value];
+    if (value->is(Primitive::kReshape)) {
+      return std::ranges::all_of(uses, [](const Path* path) { return path->reshapes < kMostReshapesOnPath; });
+    }
+    if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
     if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return true;
     const Stage& user = stage(uses[0]->stage);
@@ -247,6 +254,8 @@ class Planner {
 
 }  // namespace
 
-Plan form_stages(const Graph& graph, const Aliases& aliases) { return Planner(graph).run(aliases); }
+Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs) {
+  return Planner(graph, always_runs).run(aliases);
+}
 
 }  // namespace kiln::lower

@@ -7,20 +7,16 @@
 #include "lower/cpu/fusion.h"
 #include "lower/cpu/kernel.h"
 #include "lower/entry.h"
-#include "lower/failure.h"
+
 #include "lower/in_place.h"
+#include "lower/size_checks.h"
 #include "lower/stages.h"
-#include "support/text.h"
 
 namespace kiln::lower {
 namespace {
 
 using loop::Register;
 using loop::Service;
-
-constexpr std::int64_t kAlignment = 64;
-/// More than any address space holds, and far from overflowing.
-constexpr double kMostBytes = 0x1p56;
 
 class GraphEmitter {
  public:
@@ -29,7 +25,7 @@ class GraphEmitter {
         builder_(entry.builder),
         graph_(graph),
         outermost_(outermost),
-        plan_(form_stages(graph, aliases)) {
+        plan_(form_stages(graph, aliases, outermost)) {
     update_in_place(plan_);
     schedules_ = fuse_stages(plan_, entry.target);
     lifetimes_ = lifetimes_of(plan_);
@@ -41,6 +37,7 @@ class GraphEmitter {
     }
     std::size_t step = 0;
     for (; step < plan_.steps.size() && is_check(plan_.steps[step]); ++step) emit_step(step);
+    size_checks_.emit(builder_, unbound_);
     const Register arena = lay_out_arena();
     for (; step < plan_.steps.size(); ++step) emit_step(step);
     if (arena && !outermost_) builder_.call(Service::kRelease, {arena});
@@ -84,8 +81,8 @@ class GraphEmitter {
     for (const auto& [buffer, below] : arrange_arena(plan_, tenants)) {
       Register start = builder_.integer(0);
       for (const BufferId other : below) start = builder_.apply(Function::kMax, {start, ends[other]});
-      check_size(buffer);
-      const Dim bytes = ceil_div(plan_.buffers[buffer].bytes(), kAlignment) * kAlignment;
+
+      const Dim bytes = ceil_div(plan_.buffers[buffer].bytes(), kCacheLine) * kCacheLine;
       starts[buffer] = start;
       ends[buffer] = builder_.apply(Function::kAdd, {start, builder_.value(bytes)});
       size = builder_.apply(Function::kMax, {size, ends[buffer]});
@@ -95,37 +92,11 @@ class GraphEmitter {
     return arena;
   }
 
-  /// Sizes come from the caller or from data, and their product must not wrap round to something small.
-  void check_size(BufferId buffer) {
-    const Type& type = plan_.buffers[buffer].type;
-    Shape unknown;
-    double bytes = size_of(type.dtype);
-    for (const Dim& extent : type.shape) {
-      if (extent.is_constant()) bytes *= extent.value();
-      if (!extent.is_constant()) unknown.push_back(extent);
-    }
-    if (unknown.empty() || bytes <= checked_[cat(unknown)]) return;
-    checked_[cat(unknown)] = bytes;
-
-    const auto real = [&](double x) { return builder_.constant(Tensor::of_floats(DType::kFloat64, {}, {&x, 1})); };
-    Register total = real(bytes);
-    std::vector<Register> extents;
-    for (const Dim& extent : unknown) {
-      extents.push_back(builder_.value(extent));
-      total =
-          builder_.apply(Function::kMul, {total, builder_.apply(Function::kCast, {extents.back()}, DType::kFloat64)});
-    }
-    builder_.branch(builder_.apply(Function::kLess, {real(kMostBytes), total}), [&] {
-      emit_failure(builder_, {}, ops::Message{"a tensor of ", type.shape, " is too large"}.text, extents);
-    });
-  }
-
   /// A buffer outside the arena is allocated when it is first needed.
   Register address_of(BufferId id) {
     const Buffer& buffer = plan_.buffers[id];
     if (buffer.kind == Buffer::Kind::kWeight) return address_of(entry_.weights.find(buffer.value));
     if (!addresses_.contains(id)) {
-      check_size(id);
       addresses_[id] = builder_.call(Service::kAllocate, {builder_.value(buffer.bytes())});
       if (buffer.kind == Buffer::Kind::kTemporary) owned_.insert(id);
     }
@@ -190,6 +161,8 @@ class GraphEmitter {
       addresses_[buffer] = received[i];
       owned_.insert(buffer);
     }
+    for (const Dim& symbol : node.defined_symbols()) unbound_.erase(symbol.atom()->name);
+    if (!node.defined_symbols().empty()) size_checks_.emit(builder_, unbound_);
   }
 
   Entry& entry_;
@@ -202,7 +175,8 @@ class GraphEmitter {
   std::map<BufferId, Register> addresses_;
   std::set<BufferId> owned_;  // to be released after their last use
   Addresses guarded_weights_;
-  std::map<std::string, double> checked_;  // the most bytes for each element of these extents that are known to fit
+  SizeChecks size_checks_{graph_};
+  std::set<std::string> unbound_ = plan_.late_symbols;
 };
 
 }  // namespace

@@ -3,12 +3,10 @@
 #include "ops/joining.h"
 #include "ops/sources.h"
 #include "ops/views.h"
+#include "target/target.h"
 
 namespace kiln::lower {
 namespace {
-
-/// A cache line, and the widest vector.
-constexpr std::int64_t kAlignment = 64;
 
 Dim position_along(const Ints& axes, const Index& index, const Shape& shape) {
   return flatten(ops::permuted(index, axes), ops::permuted(shape, axes));
@@ -47,7 +45,7 @@ const Weight& WeightTable::find(Value source, const std::optional<Packing>& pack
     const Value stored = packing ? packing->apply(given) : given;
     layout->add_output("stored", stored);
     const std::int64_t end = weights_.empty() ? 0 : weights_.back().offset + weights_.back().bytes;
-    weights_.push_back({source, layout, (end + kAlignment - 1) / kAlignment * kAlignment,
+    weights_.push_back({source, layout, (end + kCacheLine - 1) / kCacheLine * kCacheLine,
                         product(stored.shape()).value() * size_of(stored.dtype())});
   }
   return weights_[entry->second];

@@ -8,6 +8,9 @@
 
 namespace kiln {
 
+/// The alignment of weights and buffers. No vector is wider.
+inline constexpr std::int64_t kCacheLine = 64;
+
 struct Target {
   std::string name;                   // "x86-64-v3"; for the host, the level that it has
   std::string architecture;           // "x86_64"

@@ -26,6 +26,22 @@ TEST(ControlFlow, TheBranchesOfAnIfMayDifferInSize) {
                                              parse_tensors({"bool[] [0]", "float32[3] [1, -2, 3]"})}));
 }
 
+TEST(ControlFlow, ABadConstantIndexFailsOnlyIfItsBranchIsTaken) {
+  const Graph graph = ops::parse(R"(graph(%flag: bool[], %x: float32[2]) {
+    %y: float32[2] = if(%flag, %x) {defines = [],
+      then = graph(%x: float32[2]) {
+        %table = constant {value = float32[3] [1, 2, 3]}
+        %at = constant {value = int64[2] [0, 7]}
+        %picked = gather(%table, %at)
+        return %picked
+      },
+      else = graph(%x: float32[2]) { return %x }}
+    return y = %y
+  })");
+  EXPECT_TRUE(matches_interpreter_on(
+      graph, {parse_tensors({"bool[] [0]", "float32[2] [1, 2]"}), parse_tensors({"bool[] [1]", "float32[2] [1, 2]"})}));
+}
+
 TEST(ControlFlow, AWhileUpdatesWhatItCarriesAndLeavesItsOperandsAlone) {
   const Graph graph = ops::parse(R"(graph(%table: float32[5, 2], %a: float32[2], %b: float32[2], %steps: int64[]) {
     %zero = constant {value = int64[] [0]}

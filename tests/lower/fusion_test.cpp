@@ -1,4 +1,5 @@
 #include "support/lowering.h"
+#include "support/text.h"
 
 namespace kiln {
 namespace {
@@ -25,6 +26,16 @@ TEST(Fusion, AValueThatIsReadManyTimesIsComputedOnce) {
     return y = %y
   })"),
               ElementsAre("elementwise", "elementwise"));
+}
+
+TEST(Fusion, OffsetsStaySmallAlongAChainOfShuffles) {
+  std::string text = "graph(%v0: float32[4, 29]) {\n";
+  for (int i = 0; i < 30; ++i) {
+    text += cat("%r", i, " = reshape(%v", i, ") {shape = [2, 58]}\n%t", i, " = transpose(%r", i,
+                ") {permutation = [1, 0]}\n");
+    text += cat("%s", i, " = reshape(%t", i, ") {shape = [4, 29]}\n%v", i + 1, " = add(%s", i, ", %v0)\n");
+  }
+  EXPECT_TRUE(matches_interpreter(text + "return y = %v30 }"));
 }
 
 TEST(Fusion, AContractionTakesItsEpilogueThroughASplitIntoHeads) {

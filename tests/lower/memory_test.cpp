@@ -82,12 +82,13 @@ TEST(MemoryPlan, ATableThatIsReadAfterItsScatterIsCopied) {
 TEST(MemoryPlan, ASizeFromDataCannotWrapRound) {
   const Graph graph = ops::parse(R"(graph(%x: float32[], %size: int64[]) {
     bind(%size) {defines = [n]}
-    %y = broadcast(%x) {shape = [n, n]}
+    %square = broadcast(%x) {shape = [n, n]}
+    %y = reshape(%square) {shape = [n*n]}
     return y = %y
   })");
   runtime::Context context(compile_and_load(graph), 1);
   EXPECT_THAT([&] { run_model(context, parse_tensors({"float32[] [1]", "int64[] [4294967296]"})); },
-              testing::ThrowsMessage<Error>("a tensor of [4294967296, 4294967296] is too large"));
+              testing::ThrowsMessage<Error>("a tensor would be too large, with a size of 4294967296 * 4294967296"));
 }
 
 }  // namespace

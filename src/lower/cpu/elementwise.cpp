@@ -36,7 +36,7 @@ void emit(Frame& frame, const Schedule& schedule, const Share& share) {
   });
 }
 
-/// Checks every index first, so that a call that fails leaves the table as it was.
+/// Checks every index first, so that a scatter that fails writes nothing.
 void emit_scatter(Frame& frame, const Schedule& schedule, const Share& share) {
   Evaluator evaluator(frame, schedule.formula, 0, 1);
   for_each_row(frame, schedule, share,

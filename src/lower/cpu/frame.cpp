@@ -33,8 +33,7 @@ loop::Address Frame::origin_of(const Access& access) {
 
 Dim Frame::simplified(const Dim& dim) {
   if (dim.is_constant()) return dim;
-  constexpr std::int64_t kLargest = std::int64_t{1} << 48;  // no count of things in an address space is greater
-  return builder.variable(builder.value(dim), std::min(range_of(dim).upper, kLargest) + 1);
+  return builder.variable(builder.value(dim), std::min(range_of(dim).upper, kLargestSymbol) + 1);
 }
 
 }  // namespace kiln::lower

@@ -16,7 +16,6 @@ namespace {
 constexpr double kTaskCycles = 8000;
 /// The most rows that a shared kernel takes just so that no stage has a ragged tile.
 constexpr std::int64_t kMostCommonRows = 24;
-constexpr std::int64_t kScratchAlignment = 64;
 
 /// A task takes a band of rows of one group, and a span of columns. The bands of a block go through one span after
 /// another; so a block of one band keeps its rows in the cache, and a large one its panel.
@@ -149,7 +148,7 @@ Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& s
     scratch[written.buffer] =
         context.guard_pages ? builder.call(loop::Service::kAllocate, {builder.value(bytes)})
                             : builder.apply(Function::kAdd, {builder.scratch(), builder.value(kernel.scratch_bytes)});
-    kernel.scratch_bytes = kernel.scratch_bytes + ceil_div(bytes, kScratchAlignment) * kScratchAlignment;
+    kernel.scratch_bytes = kernel.scratch_bytes + ceil_div(bytes, kCacheLine) * kCacheLine;
   }
 
   builder.for_each_task(kernel.tasks, [&](const Dim& task) {

@@ -9,7 +9,7 @@ namespace {
 using namespace ops;
 
 /// No axis is longer. Keeping within it keeps sums from overflowing.
-constexpr std::int64_t kFar = std::int64_t{1} << 48;
+constexpr std::int64_t kFar = kLargestSymbol;
 
 /// An end of a slice as a position from the start of the axis. It may lie outside.
 Dim position(Graph& graph, const Dim& given, const Dim& extent) {
