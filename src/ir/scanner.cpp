@@ -73,7 +73,9 @@ std::string Scanner::quoted() {
   };
   std::string text;
   for (char c = next(); c != '"'; c = next()) {
-    if (c == '\\' && (c = next()) == 'x') {
+    const bool escaped = c == '\\';
+    if (escaped) c = next();
+    if (escaped && c == 'x') {
       const char digits[] = {next(), next()};
       std::from_chars(digits, std::end(digits), c, 16);
     }
