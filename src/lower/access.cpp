@@ -53,6 +53,8 @@ Element seen_by(const Node& view, const Element& element) {
 Stride stride_along(const Dim& offset, const Dim& variable, std::int64_t lanes) {
   if (lanes == 1 || !mentions(offset, variable)) return Stride::kNone;
   std::optional<Dim> step = slope(offset, variable);
+  if (step && !step->is_constant() && provably_at_most(0, *step) && provably_at_most(*step, 1))
+    return Stride::kNoneOrUnit;
   if (!step) {
     // The offset jumps, but perhaps only between vectors, as it does from one attention head to the next.
     const Dim lane = Dim::variable(-1, lanes);

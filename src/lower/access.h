@@ -17,7 +17,12 @@ Element through_view(const Element& element);
 Element seen_by(const Node& view, const Element& element);
 
 /// How an offset differs between the lanes of a vector.
-enum class Stride { kNone, kUnit, kIrregular };
+enum class Stride {
+  kNone,
+  kUnit,
+  kNoneOrUnit,  // of a broadcast that only a run can decide
+  kIrregular,
+};
 
 /// For vectors of `lanes` consecutive values of `variable` that start at a multiple of `lanes`.
 Stride stride_along(const Dim& offset, const Dim& variable, std::int64_t lanes);

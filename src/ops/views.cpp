@@ -50,7 +50,7 @@ Factors broadcast_factors(const Node& node) {
     if (provably_differ(extent, 1) && provably_differ(extent, factors.parallel[axis])) {
       fail("cannot broadcast ", from, " to ", factors.parallel);
     }
-    const Dim stride = extent == factors.parallel[axis] ? 1 : min(extent - 1, 1);
+    const Dim stride = extent == factors.parallel[axis] ? 1 : max(min(extent - 1, 1), 0);
     factors.operands[0].push_back(factors.variable(axis++) * stride);
   }
   return factors;

@@ -125,7 +125,14 @@ Register Evaluator::load(const Access& access, DType dtype, const Visit& visit) 
   Register& known = loads_[{where.base.id, stride, mask.id}][where.offset];
   if (known) return known;
   if (stride == Stride::kIrregular) return known = builder_.gather({dtype, lanes_}, where, mask);
-  return known = builder_.load({dtype, stride == Stride::kUnit ? lanes_ : 1}, where, mask);
+  if (stride != Stride::kNoneOrUnit)
+    return known = builder_.load({dtype, stride == Stride::kUnit ? lanes_ : 1}, where, mask);
+
+  const Register step = builder_.value(at(*slope(access.offset, along_), visit, Stride::kNone));
+  const Register runs = builder_.splat(builder_.apply(Function::kEqual, {step, builder_.integer(1)}), lanes_);
+  const Register run =
+      builder_.load({dtype, lanes_}, where, mask ? builder_.apply(Function::kAnd, {mask, runs}) : runs);
+  return known = builder_.apply(Function::kSelect, {runs, run, builder_.load({dtype}, where)});
 }
 
 void Evaluator::store(Register x, const Visit& visit) {
