@@ -26,6 +26,7 @@ enum class Primitive {
   kMap,
   kReduce,
   kContract,
+  kScan,
   kReshape,
   kTranspose,
   kBroadcast,

@@ -28,6 +28,10 @@ class FormulaBuilder {
       if (scatter->attributes.has("combiner")) formula_.combiner = ops::combiner_of(*scatter);
       note(*scatter);
     }
+    if (stage_.scan) {
+      formula_.combiner = ops::combiner_of(*stage_.scan);
+      note(*stage_.scan);
+    }
     formula_.written = access(element, stage_.destination);
     return std::move(formula_);
   }

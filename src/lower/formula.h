@@ -72,7 +72,7 @@ struct Formula {
   /// The anchor combines, over the reduced axes, its one summand or the product of its two.
   Shape reduced;
   std::vector<int> summands;
-  /// Of the anchor; or of a scatter, with what is in the table.
+  /// Of the anchor or the scan; or of a scatter, with what is in the table.
   std::optional<Function> combiner;
 
   int variable_count;

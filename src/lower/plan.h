@@ -52,8 +52,13 @@ struct Stage {
   std::vector<const Node*> views;
   /// A scatter, if the root is its updates and the destination its table.
   const Node* scatter = nullptr;
+  /// A scan, if the root is its operand and the destination its result.
+  const Node* scan = nullptr;
   /// The values with a place that it loads.
   std::set<Value> reads;
+
+  /// Whether each element is computed by itself and stored where it belongs.
+  bool is_elementwise() const { return !anchor && !scatter && !scan; }
 };
 
 struct Step {

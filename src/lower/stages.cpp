@@ -129,6 +129,8 @@ class Planner {
       if (is_needed(results[0])) visit_computed(results[0]);
     } else if (node.is(Primitive::kConcat) || node.is(Primitive::kPad) || node.is(Primitive::kScatter)) {
       if (is_needed(results[0])) visit_assembled(results[0]);
+    } else if (node.is(Primitive::kScan)) {
+      if (is_needed(results[0])) visit_scan(node);
     } else if (!node.is(Primitive::kParameter)) {
       visit_entry(node);
     }
@@ -217,6 +219,12 @@ class Planner {
       for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], path);
       add_copy(node.operands[0], whole);
     }
+  }
+
+  void visit_scan(const Node& node) {
+    const Path* path = add_stage(node.operands[0], place(node.result(), dense_.contains(node.result())));
+    stage(path->stage).scan = &node;
+    use(node.operands[0], extend(path, node, false));
   }
 
   void visit_entry(const Node& node) {

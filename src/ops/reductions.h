@@ -15,7 +15,7 @@ Value reduce(Function combiner, Value x, const Ints& axes, KeepDims keep = kDrop
 inline Value sum(Value x, const Ints& axes, KeepDims keep = kDropDims) { return reduce(Function::kAdd, x, axes, keep); }
 Value mean(Value x, const Ints& axes, KeepDims keep = kDropDims);
 
-/// The attribute `combiner` of a reduce or a scatter; add for a contraction.
+/// The attribute `combiner` of a reduce, a scan or a scatter; add for a contraction.
 Function combiner_of(const Node& node);
 /// What `combiner` gives for no elements, as a scalar.
 Tensor identity_of(Function combiner, DType dtype);

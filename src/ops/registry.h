@@ -21,6 +21,7 @@ Family map_ops();
 Family view_ops();
 Family joining_ops();
 Family reduction_ops();
+Family scan_ops();
 Family indexing_ops();
 Family control_ops();
 Family sequence_ops();

@@ -14,7 +14,8 @@ struct Scanning {
   bool reverse = false;
 };
 
-/// Running totals. Each is a reduction of its own, so the work grows with the square of the axis.
+/// Primitive `scan {combiner, axis}`: running totals in `compute_type`, each of which includes its own element. The
+/// combiners are those of `reduce`. This function makes the other kinds of it with views.
 Value cumulative(Function combiner, Value x, std::int64_t axis, const Scanning& scanning = {});
 
 }  // namespace kiln::ops

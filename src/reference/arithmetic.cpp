@@ -115,6 +115,18 @@ Array reduce(Function combiner, const Array& x, const Ints& axes) {
   return cast(reshape(totals, dropped), x.dtype);
 }
 
+Array scan(Function combiner, const Array& x, std::int64_t axis) {
+  const Array totals = clone(cast(x, total_type(x.dtype)));
+  Array layer = totals;
+  layer.shape[axis] = 1;
+  for (std::int64_t i = 1; i < x.shape[axis]; ++i) {
+    const Array before = layer;
+    layer.data = layer.at(layer.strides[axis]);
+    for_each_row({layer, before, layer}, row_function(combiner, totals.dtype));
+  }
+  return cast(totals, x.dtype);
+}
+
 Array contract(const Array& left, const Array& right, const ops::Einsum& spec, DType to) {
   std::map<char, std::int64_t> extents;
   for (std::int64_t axis = 0; axis < left.rank(); ++axis) extents[spec.left[axis]] = left.shape[axis];

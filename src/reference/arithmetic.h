@@ -10,6 +10,7 @@ namespace kiln::reference {
 /// `to` is the type of the result.
 Array map(Function function, const Arrays& operands, DType to);
 Array reduce(Function combiner, const Array& x, const Ints& axes);
+Array scan(Function combiner, const Array& x, std::int64_t axis);
 Array contract(const Array& left, const Array& right, const ops::Einsum& spec, DType to);
 
 }  // namespace kiln::reference

@@ -148,6 +148,7 @@ class Interpreter {
       case Primitive::kBind: {
         const std::int64_t size = integer_in(operands[0]);
         if (size < 0) refuse(node, "the size ", size, " is negative");
+        if (size > kLargestSymbol) refuse(node, "the size ", size, " is too large");
         symbols_[node.defined_symbols()[0].atom()->name] = size;
         return {};
       }
@@ -193,6 +194,7 @@ class Interpreter {
       case Primitive::kMap: return map(*node.op->function, operands, dtype);
       case Primitive::kReduce: return reduce(ops::combiner_of(node), operands[0], list("axes"));
       case Primitive::kContract: return contract(operands[0], operands[1], ops::Einsum::of(node), dtype);
+      case Primitive::kScan: return scan(ops::combiner_of(node), operands[0], attributes.integer("axis"));
       case Primitive::kReshape: return reshape(operands[0], shape);
       case Primitive::kTranspose: return transpose(operands[0], list("permutation"));
       case Primitive::kBroadcast: return broadcast(operands[0], shape);

@@ -1,3 +1,4 @@
+#include "loop/printer.h"
 #include "support/lowering.h"
 #include "support/text.h"
 
@@ -76,6 +77,27 @@ TEST(Strategies, ATransposeTurnsSquaresOver) {
     return y = %y
   })"),
               ElementsAre("transposition"));
+}
+
+TEST(Strategies, AScanTakesInWhatFeedsIt) {
+  for (const char* axis : {"0", "1", "2"}) {
+    const std::string text = cat(R"(graph(%x: float16[3, m, n]) {
+      %sizes = abs(%x)
+      %y = scan(%sizes) {combiner = "add", axis = )",
+                                 axis, "}\n return y = %y }");
+    EXPECT_THAT(checked_strategies(text, {{{"m", 9}, {"n", 37}}, {{"m", 0}, {"n", 1}}}), ElementsAre("scan"));
+  }
+}
+
+TEST(Strategies, ABroadcastThatARunDecidesNeedsNoGather) {
+  const std::string_view text = R"(graph(%a: float32[m], %b: float32[n]) {
+    %wide_a = broadcast(%a) {shape = [max(m, n)]}
+    %wide_b = broadcast(%b) {shape = [max(m, n)]}
+    %y = sub(%wide_a, %wide_b)
+    return y = %y
+  })";
+  checked_strategies(text, {{{"m", 37}, {"n", 37}}, {{"m", 1}, {"n", 37}}, {{"m", 37}, {"n", 1}}});
+  EXPECT_THAT(to_string(Lowering(with_weights(text)).lowered.program), testing::Not(testing::HasSubstr("gather")));
 }
 
 TEST(Strategies, LayersThatAreAlikeShareTheirCode) {

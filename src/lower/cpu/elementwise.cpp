@@ -63,7 +63,7 @@ Space split_at(const Shape& shape, std::size_t split) {
 }  // namespace
 
 std::optional<Schedule> schedule_elementwise(const Problem& problem) {
-  if (problem.stage.anchor || problem.stage.scatter) return std::nullopt;
+  if (!problem.stage.is_elementwise()) return std::nullopt;
   if (problem.space) return schedule_over(problem, *problem.space);
   const Shape& shape = domain_of(problem.stage);
   Schedule best = schedule_over(problem, split_at(shape, 0));

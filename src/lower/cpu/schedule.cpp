@@ -12,7 +12,7 @@ double Schedule::panel_operand_bytes() const {
 std::optional<Schedule> choose_schedule(const Problem& problem) {
   std::optional<Schedule> best;
   for (const auto strategy : {schedule_register_tiles, schedule_row_reduction, schedule_elementwise,
-                              schedule_transposition, schedule_scatter}) {
+                              schedule_transposition, schedule_scatter, schedule_scan}) {
     std::optional<Schedule> schedule = strategy(problem);
     if (schedule && (!best || schedule->cycles < best->cycles)) best = std::move(schedule);
   }

@@ -65,5 +65,6 @@ std::optional<Schedule> schedule_row_reduction(const Problem& problem);
 std::optional<Schedule> schedule_elementwise(const Problem& problem);
 std::optional<Schedule> schedule_transposition(const Problem& problem);
 std::optional<Schedule> schedule_scatter(const Problem& problem);
+std::optional<Schedule> schedule_scan(const Problem& problem);
 
 }  // namespace kiln::lower

@@ -59,7 +59,7 @@ void emit(Frame& frame, const Schedule& schedule, const Share& share) {
 }  // namespace
 
 std::optional<Schedule> schedule_transposition(const Problem& problem) {
-  if (problem.space || problem.stage.anchor || problem.stage.scatter) return std::nullopt;
+  if (problem.space || !problem.stage.is_elementwise()) return std::nullopt;
   const Shape& shape = domain_of(problem.stage);
   std::optional<Schedule> best;
   for (std::int64_t axis = 0; axis < column_axis(shape); ++axis) {
