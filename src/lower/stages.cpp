@@ -162,9 +162,19 @@ class Planner {
     }
     if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
+    if (would_pass_scatter(value, uses[0]->stage)) return false;
     if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return true;
     const Stage& user = stage(uses[0]->stage);
     return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
+  }
+
+  /// Reading a table after its scatter, and not before, would force a copy of it.
+  bool would_pass_scatter(Value value, int later_stage) const {
+    return std::ranges::any_of(value->operands, [&](Value operand) {
+      while (operand->op->is_view()) operand = operand->operands[0];
+      const auto scatter = scatters_.find(operand);
+      return scatter != scatters_.end() && later_stage < scatter->second;
+    });
   }
 
   static std::vector<const Node*> views_along(const Path* path) {
@@ -214,6 +224,7 @@ class Planner {
       // What the updates are computed from may be the table, which they overwrite: so they count as read many times.
       const Path* update = add_stage(node.operands[1], whole);
       stage(update->stage).scatter = &node;
+      scatters_.emplace(node.operands[0], update->stage);
       steps_[update->stage].overwrites = true;
       const Path* path = extend(update, node, true);
       for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], path);
@@ -254,10 +265,11 @@ class Planner {
   std::vector<Step> steps_;  // last first; a copy that was dropped has no stages
   std::deque<Path> paths_;
   std::map<Value, std::vector<const Path*>> uses_;
-  std::map<Value, int> slots_;  // the copy whose destination a value may take
-  std::map<int, int> sizes_;    // how many nodes each stage computes
-  std::set<Value> dense_;       // must have a whole buffer
-  std::set<Value> staged_;      // views that are better stored
+  std::map<Value, int> slots_;     // the copy whose destination a value may take
+  std::map<Value, int> scatters_;  // the last stage that updates a table
+  std::map<int, int> sizes_;       // how many nodes each stage computes
+  std::set<Value> dense_;          // must have a whole buffer
+  std::set<Value> staged_;         // views that are better stored
 };
 
 }  // namespace

@@ -79,6 +79,17 @@ TEST(MemoryPlan, ATableThatIsReadAfterItsScatterIsCopied) {
       graph, {parse_tensors({"float32[3] [1, 2, 3]", "float32[3] [4, 5, 6]", "float32[1] [9]", "int64[1] [1]"})}));
 }
 
+TEST(MemoryPlan, ATableIsReadBeforeItsScatterSoThatItNeedsNoCopy) {
+  const Lowering lowering(ops::parse(R"(graph(%table: float32[1000, 8], %update: float32[1, 8], %at: int64[1]) {
+    %old = gather(%table, %at)
+    %next = scatter(%table, %update, %at)
+    %change = sub(%update, %old)
+    return next = %next into %table, change = %change
+  })"));
+  EXPECT_THAT(lowering.strategies(), ElementsAre("elementwise", "scatter", "elementwise"));
+  EXPECT_LT(lowering.arena_bytes(), 1000);
+}
+
 TEST(MemoryPlan, ASizeFromDataCannotWrapRound) {
   const Graph graph = ops::parse(R"(graph(%x: float32[], %size: int64[]) {
     bind(%size) {defines = [n]}

@@ -104,22 +104,28 @@ class Fuser {
     if (!shared || !has_room(joined.alone, *shared)) return false;
 
     const Space& before = host.together[0].formula.space;
-    if (host.alone.size() == 1 || before.groups != shared->groups || before.rows != shared->rows)
-      joined.together.clear();
-    for (std::size_t i = joined.together.size(); i < joined.alone.size(); ++i) {
-      const Stage& stage = joined.step.stages[i];
-      const std::optional<Dim> columns = exact_div(product(domain_of(stage)), shared->groups * shared->rows);
-      if (!columns) return false;
-      std::optional<Schedule> schedule =
-          choose_schedule({plan_, stage, target_, Space{shared->groups, shared->rows, *columns}});
-      if (!schedule) return false;
-      joined.together.push_back(std::move(*schedule));
-      if (!follows_by_rows(joined.step.stages, joined.together, i)) return false;
+    const bool same_rows = host.alone.size() > 1 && before.groups == shared->groups && before.rows == shared->rows;
+    if (!same_rows) joined.together.clear();
+    while (joined.together.size() < joined.alone.size()) {
+      if (!schedule_next(joined, *shared)) return false;
     }
     if (std::ranges::any_of(joined.alone, tiles_columns) && cycles(joined) > cycles(host) + cycles(guest)) return false;
     joined.writes.insert(guest.writes.begin(), guest.writes.end());
     host = std::move(joined);
     return true;
+  }
+
+  /// Schedules the next stage of `group` over the groups and rows of `space`, if it can be.
+  bool schedule_next(Group& group, Space space) const {
+    const std::size_t next = group.together.size();
+    const Stage& stage = group.step.stages[next];
+    const std::optional<Dim> columns = exact_div(product(domain_of(stage)), space.groups * space.rows);
+    if (!columns) return false;
+    space.columns = *columns;
+    std::optional<Schedule> schedule = choose_schedule({plan_, stage, target_, space});
+    if (!schedule) return false;
+    group.together.push_back(std::move(*schedule));
+    return follows_by_rows(group.step.stages, group.together, next);
   }
 
   /// Every band of rows goes through all the kernel's panels, so they must stay in the cache.

@@ -42,31 +42,35 @@ std::optional<double> rows_in_block(const Schedule& schedule, const Target& targ
   return 4.0 * target.level2_bytes / (row_operand_bytes / typical(space.rows));
 }
 
+/// The most tiles of `size` that an axis can have.
+std::int64_t most_tiles(const Dim& extent, std::int64_t size) { return (range_of(extent).upper - 1) / size + 1; }
+
+/// How many tiles a task takes down the rows, and how many across the columns. It goes first the way its loops do.
+std::pair<std::int64_t, std::int64_t> tiles_in_task(const Schedule& schedule) {
+  const Space& space = schedule.formula.space;
+  const std::int64_t tiles = to_fill_task(schedule.tile_cycles);
+  if (schedule.panel) {
+    const std::int64_t down = std::min(tiles, most_tiles(space.rows, schedule.height));
+    return {down, (tiles + down - 1) / down};
+  }
+  const std::int64_t in_row = std::ceil(typical(space.columns) / schedule.width());
+  return {(tiles + in_row - 1) / in_row, tiles};
+}
+
 Tiling tile_one(const Schedule& schedule, const Target& target) {
   const Space& space = schedule.formula.space;
   if (schedule.serial) return {.band = space.rows};
-  const auto all_tiles = [](const Dim& extent, std::int64_t size) { return (range_of(extent).upper - 1) / size + 1; };
-  const std::int64_t tiles = to_fill_task(schedule.tile_cycles);
-  std::int64_t down = 0;
-  std::int64_t across = 0;
-  if (schedule.panel) {
-    down = std::min(tiles, all_tiles(space.rows, schedule.height));
-    across = (tiles + down - 1) / down;
-  } else {
-    const std::int64_t usual = std::ceil(typical(space.columns) / schedule.width());
-    across = tiles;
-    down = (tiles + usual - 1) / usual;
-  }
-
+  auto [down, across] = tiles_in_task(schedule);
   Tiling tiling{.band = down * schedule.height};
+
   // Spans of about one size, so that no thread is left with the short ones.
-  const std::int64_t panels = all_tiles(space.columns, schedule.width());
+  const std::int64_t panels = most_tiles(space.columns, schedule.width());
   if (space.columns.is_constant()) across = (panels - 1) / std::max<std::int64_t>(panels / across, 1) + 1;
-  if (across < panels) tiling.span = across * schedule.width();
-  if (const std::optional<double> rows =
-          schedule.panel && tiling.span ? rows_in_block(schedule, target) : std::nullopt) {
-    tiling.bands_in_block = std::max<std::int64_t>(*rows / tiling.band.value(), 2);
-  }
+  if (across >= panels) return tiling;
+  tiling.span = across * schedule.width();
+
+  const std::optional<double> block = schedule.panel ? rows_in_block(schedule, target) : std::nullopt;
+  if (block) tiling.bands_in_block = std::max<std::int64_t>(*block / tiling.band.value(), 2);
   return tiling;
 }
 
