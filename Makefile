@@ -39,9 +39,12 @@ test-full: test wheel $(TORCH_VENV)/export.installed models
 
 # auditwheel copies in the shared libraries that a plain system lacks. It finds patchelf on the PATH.
 wheel: .venv/wheel.installed
-	rm -rf build/unrepaired dist
+	rm -rf build/unrepaired build/repaired build/unpacked dist
 	CMAKE_CXX_COMPILER_LAUNCHER=ccache $(BIN)/pip wheel --verbose --no-deps --wheel-dir build/unrepaired .
-	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir build/repaired build/unrepaired/*.whl
+	$(BIN)/wheel unpack --dest build/unpacked build/repaired/*.whl
+	$(BIN)/python scripts/add_licences.py build/unpacked/*
+	mkdir dist && $(BIN)/wheel pack --dest-dir dist build/unpacked/*
 
 bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
 	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)

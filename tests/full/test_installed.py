@@ -95,6 +95,12 @@ def test_the_wheel_carries_the_libraries_that_it_needs(from_wheel):
     assert {name for name, path in needed if not Path(path).is_relative_to(from_wheel)} <= BASE_LIBRARIES
 
 
+def test_the_wheel_carries_the_licences_of_what_is_in_it(from_wheel):
+    (folder,) = from_wheel.glob("lib/*/site-packages/tensorkiln-*.dist-info/licenses/third-party")
+    for part in ["llvm", "libprotobuf", "libzip", "libcli11", "nlohmann", "nanobind", "robin-map"]:
+        assert any("Copyright" in path.read_text() for path in folder.glob(f"{part}*/*")), part
+
+
 @pytest.mark.parametrize("imports", ["kiln, torch, onnxruntime", "torch, onnxruntime, kiln"])
 def test_the_package_works_beside_torch_and_onnxruntime(imports, wheel, tmp_path):
     pip_install(TORCH_PYTHON, "--no-deps", "--target", tmp_path / "packages", wheel)
