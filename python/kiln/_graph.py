@@ -2,6 +2,7 @@
 
 import functools
 import numbers
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -41,6 +42,8 @@ class Graph:
 
 def _checked_shape(name: str, shape: Sequence[int | str]) -> list[int | str]:
     def checked(extent: object) -> int | str:
+        if isinstance(extent, str) and extent.isdigit():
+            raise Error(f"the shape of input {name!r} holds the string {extent!r}; give a size as an int")
         if isinstance(extent, str) and extent:
             return extent
         if isinstance(extent, numbers.Integral) and 0 <= int(extent) < 2**63:
@@ -50,6 +53,21 @@ def _checked_shape(name: str, shape: Sequence[int | str]) -> list[int | str]:
     if isinstance(shape, str) or not hasattr(shape, "__iter__"):
         raise Error(f"the shape of input {name!r} is {shape!r}, but must be a sequence such as (1, 3) or ('batch', 3)")
     return [checked(extent) for extent in shape]
+
+
+def _checked_shapes(shapes: Shapes | None) -> Shapes:
+    if shapes is None:
+        return {}
+    if not isinstance(shapes, Mapping):
+        raise Error(f"shapes must be a dict by input name, such as {{'x': (1, 3)}}, not {type(shapes).__name__}")
+    return shapes
+
+
+def _check_source(source: object) -> None:
+    if hasattr(source, "SerializeToString"):
+        raise Error(f"cannot read a {type(source).__name__}: pass its .SerializeToString(), or the path of its file")
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise Error(f"a model is given by its path or its bytes, not as {type(source).__name__}")
 
 
 def _names(names: Sequence[str] | None) -> list[str] | None:
@@ -74,6 +92,7 @@ def read(
     """
     from kiln import _compiler
 
+    _check_source(path)
     inputs, outputs = _names(inputs), _names(outputs)
     arrays = {name: dense(as_array(name, value)).copy() for name, value in (constants or {}).items()}
     read_source = (
@@ -95,7 +114,7 @@ def read(
             options.add_constant(name, str(array.dtype), array)
         return read_source(options)
 
-    return Graph(read_with, shapes or {})
+    return Graph(read_with, _checked_shapes(shapes))
 
 
 def compile(
@@ -113,7 +132,7 @@ def compile(
     `threads` as for `load`. `guard_pages` makes slow code that faults if it passes the end of a buffer. `dump` is a
     folder that gets the IR after each stage.
     """
-    count = thread_count(threads)
+    count, shapes = thread_count(threads), _checked_shapes(shapes)
     if isinstance(source, Graph):
         graph = (source._with_shapes(shapes) if shapes else source)._native
     else:

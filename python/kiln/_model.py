@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 
@@ -71,6 +71,8 @@ class Model:
 
     def __call__(self, *inputs: object) -> Any:
         """Runs the model on inputs given in order. Returns an array, or a tuple of them if there are several."""
+        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+            raise Error("model(...) takes arrays in order; for a dict of inputs by name, use model.run(...)")
         outputs = self._call(inputs)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
@@ -79,6 +81,9 @@ class Model:
         if self._artifact is None:
             raise Error('the target "reference" is the interpreter, and has no artifact to save')
         self._artifact.save(path)
+
+    def __reduce__(self) -> NoReturn:
+        raise Error("a Model cannot be pickled or copied: use model.save(path), and then kiln.load(path)")
 
     def __repr__(self) -> str:
         return f"kiln.Model(inputs={self._inputs}, outputs={self._outputs})"
@@ -132,4 +137,6 @@ def load(path: Path, threads: int | None = None) -> Model:
 
     `threads` is how many threads a run may use. By default there is one for each CPU that the process may use.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"load takes the path of an artifact, not {type(path).__name__}: it maps the file")
     return model_of(_runtime.load(path), thread_count(threads))

@@ -7,6 +7,7 @@
 #include "artifact/encoding.h"
 #include "artifact/format.h"
 #include "support/error.h"
+#include "support/git_lfs.h"
 
 namespace kiln::artifact {
 namespace {
@@ -66,6 +67,7 @@ class Table {
  private:
   void read_header() {
     if (file_.empty()) fail("the file is empty");
+    refuse_lfs_pointer(file_);
     if (!is_artifact(file_)) fail("the file is not a Kiln artifact; `kiln compile` makes one from a model");
     if (file_.size() < sizeof(Header)) fail("the artifact is truncated: it has only ", file_.size(), " bytes");
     std::memcpy(&header_, file_.data(), sizeof(Header));

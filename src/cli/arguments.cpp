@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "support/error.h"
 
@@ -35,6 +36,13 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--threads", arguments.threads, "By default, one for each available CPU")->type_name("N");
 }
 
+void expect_command(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (std::ranges::count(names, word) == 0)
+    fail("there is no command ", quote(word), "; the commands are ", join(names));
+}
+
 }  // namespace
 
 std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) {
@@ -57,6 +65,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   CLI::App& inspect = add_command(app, arguments, Command::kInspect, "inspect", "List inputs, outputs and kernels");
   for (CLI::App* command : {&bench, &inspect}) command->add_flag("--json", arguments.json, "Print JSON");
 
+  if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {

@@ -28,7 +28,9 @@ struct Arguments {
   int threads = 0;
   std::optional<int> runs;
 
-  bool gives_inputs() const { return !inputs.empty() || input_archive; }
+  bool uses_random_inputs() const {
+    return (command == Command::kRun || command == Command::kBench) && inputs.empty() && !input_archive;
+  }
 };
 
 /// Parses the words after the program's name. Gives nothing if they ask for help or the version, which it prints.

@@ -38,10 +38,13 @@ void compile_command(const Arguments& arguments) {
 }
 
 void run_command(const Arguments& arguments) {
+  const bool to_npy = arguments.output && arguments.output->ends_with(".npy");
+  if (arguments.output && !to_npy && !arguments.output->ends_with(".npz")) {
+    fail("the output ", quote(*arguments.output), " must end in .npz or .npy");
+  }
   NamedArrays given = read_inputs(arguments);
   const Runner runner = make_runner(arguments);
   const std::vector<artifact::Port>& ports = runner.signature.outputs;
-  const bool to_npy = arguments.output && arguments.output->ends_with(".npy");
   if (to_npy && ports.size() != 1) fail("an .npy file holds one array, but the model has ", ports.size(), " outputs");
   const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
   const std::vector<runtime::Output> outputs = runner.run(inputs.views);
@@ -75,13 +78,14 @@ void bench_command(const Arguments& arguments) {
   } while (arguments.runs ? std::ssize(times) < *arguments.runs : Clock::now() < end);
 
   std::ranges::sort(times);
-  const Measurement measurement{.target = runner.target,
-                                .threads = runner.threads,
-                                .random_inputs = inputs.random,
-                                .runs = std::ssize(times),
-                                .minimum_ms = times.front(),
-                                .median_ms = times[times.size() / 2],
-                                .p90_ms = times[times.size() * 9 / 10]};
+  Measurement measurement{.target = runner.target,
+                          .threads = runner.threads,
+                          .random_inputs = inputs.random,
+                          .runs = std::ssize(times),
+                          .minimum_ms = times.front(),
+                          .median_ms = times[times.size() / 2],
+                          .p90_ms = times[times.size() * 9 / 10]};
+  for (const auto& [name, array] : inputs.arrays) measurement.input_shapes[name] = array.shape;
   print(arguments.json ? to_json(measurement) : to_text(measurement));
 }
 

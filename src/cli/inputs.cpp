@@ -77,7 +77,7 @@ NamedArrays read_inputs(const Arguments& arguments) {
 }
 
 Inputs arrange_inputs(NamedArrays given, const artifact::Signature& signature, const Arguments& arguments) {
-  const bool random = !arguments.gives_inputs() && !signature.inputs.empty();
+  const bool random = arguments.uses_random_inputs() && !signature.inputs.empty();
   Inputs inputs{.arrays = random ? random_inputs(signature, read_options_of(arguments)) : std::move(given),
                 .views = std::vector(signature.inputs.size(), runtime::kMissingInput),
                 .random = random};

@@ -56,6 +56,7 @@ std::string to_json(const Measurement& measurement) {
   return print({{"target", measurement.target},
                 {"threads", measurement.threads},
                 {"random_inputs", measurement.random_inputs},
+                {"input_shapes", measurement.input_shapes},
                 {"runs", measurement.runs},
                 {"minimum_ms", measurement.minimum_ms},
                 {"median_ms", measurement.median_ms},

@@ -8,6 +8,7 @@
 
 #include "support/atomic_file.h"
 #include "support/error.h"
+#include "support/git_lfs.h"
 #include "support/mapped_file.h"
 
 namespace kiln::cli {
@@ -89,6 +90,7 @@ std::vector<std::byte> encode_npz(const std::vector<std::pair<std::string, abi::
 auto read_file(const std::string& path, const auto& decode) {
   const MappedFile file(path);
   try {
+    refuse_lfs_pointer(file.bytes());
     return decode(file.bytes());
   } catch (const Error& error) {
     throw error.within(cat("cannot read ", quote(path)));

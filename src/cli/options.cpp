@@ -49,7 +49,8 @@ std::int64_t parse_size(const std::string& text) {
 std::vector<ReadOptions::Extent> parse_shape(const std::string& text) {
   std::vector<ReadOptions::Extent> shape;
   for (const std::string& part : is_list(text) ? list_items(text) : split(text, 'x')) {
-    if (!part.empty() && (std::isalpha(static_cast<unsigned char>(part[0])) != 0 || part[0] == '_')) {
+    if (part.empty()) fail(quote(text), " has an empty dimension", is_list(text) ? "" : kCommaHint);
+    if (std::isalpha(static_cast<unsigned char>(part[0])) != 0 || part[0] == '_') {
       shape.emplace_back(part);
     } else {
       shape.emplace_back(parse_size(part));
@@ -107,6 +108,7 @@ std::map<std::string, std::string> parse_assignments(const std::string& option, 
 ReadOptions read_options_of(const Arguments& arguments) {
   return {.shapes = parse_each("--shape", arguments.shapes, parse_shape),
           .dimensions = parse_each("--dim", arguments.dimensions, parse_size),
+          .share_sizes = arguments.uses_random_inputs(),
           .constants = parse_each("--const", arguments.constants, parse_constant)};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct Measurement {
   bool random_inputs;
   std::int64_t runs;
   double minimum_ms, median_ms, p90_ms;
+  std::map<std::string, std::vector<std::int64_t>> input_shapes;
 };
 
 std::string to_text(const Inspection& inspection);

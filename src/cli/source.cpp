@@ -1,8 +1,10 @@
 #include "cli/source.h"
 
 #include <algorithm>
+#include <set>
 
 #include "artifact/reader.h"
+#include "artifact/signature.h"
 #include "artifact/writer.h"
 #include "cli/interpreted.h"
 #include "cli/interruption.h"
@@ -17,10 +19,24 @@ namespace {
 
 bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
 
-bool has_symbol(const artifact::Signature& signature, const std::string& symbol) {
-  return std::ranges::any_of(signature.inputs, [&](const artifact::Port& port) {
-    return std::ranges::count(port.shape, artifact::Extent(symbol)) != 0;
-  });
+void expect_symbol(const artifact::Signature& signature, const std::string& name) {
+  std::set<std::string> quoted;
+  for (const artifact::Port& port : signature.inputs) {
+    for (const artifact::Extent& extent : port.shape) {
+      if (const auto* symbol = std::get_if<std::string>(&extent)) quoted.insert(quote(*symbol));
+    }
+  }
+  if (quoted.contains(quote(name))) return;
+  fail("--dim: no input has a dimension named ", quote(name), "; the model has ",
+       quoted.empty() ? "none" : join(quoted));
+}
+
+void expect_rank(const artifact::Port& port, const std::vector<artifact::Extent>& shape) {
+  if (shape.size() == port.shape.size()) return;
+  const bool has_words =
+      std::ranges::any_of(shape, [](const auto& it) { return std::holds_alternative<std::string>(it); });
+  fail("--shape ", quote(port.name), ": its rank is ", shape.size(), ", but the model expects ", type_of(port),
+       has_words ? kCommaHint : "");
 }
 
 /// Reads an artifact, and refuses the options that come too late for one.
@@ -28,16 +44,15 @@ artifact::Artifact read_artifact(const Arguments& arguments) {
   if (arguments.target || !arguments.constants.empty() || arguments.dump || arguments.guard_pages) {
     fail(quote(arguments.model), " is already compiled; --target, --const, --dump and --guard-pages need its source");
   }
-  const bool random_inputs = arguments.command != Command::kInspect && !arguments.gives_inputs();
-  if (!random_inputs && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
+  if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
     fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
   }
   artifact::Artifact artifact = artifact::read(arguments.model);
   const ReadOptions options = read_options_of(arguments);
-  for (const auto& [name, shape] : options.shapes) runtime::input_index(artifact.signature, name);
-  for (const auto& [name, size] : options.dimensions) {
-    if (!has_symbol(artifact.signature, name)) fail("--dim: no input has a dimension named ", quote(name));
+  for (const auto& [name, shape] : options.shapes) {
+    expect_rank(artifact.signature.inputs[runtime::input_index(artifact.signature, name)], shape);
   }
+  for (const auto& [name, size] : options.dimensions) expect_symbol(artifact.signature, name);
   return artifact;
 }
 

@@ -3,6 +3,7 @@
 #include "import/onnx/onnx.h"
 #include "ops/registry.h"
 #include "support/error.h"
+#include "support/git_lfs.h"
 #include "support/mapped_file.h"
 
 namespace kiln {
@@ -23,6 +24,7 @@ Graph read_binary(const ModelFile& file, const ReadOptions& options) {
   if (file.bytes.empty()) fail("it is empty");
   if (onnx::is_model(file.bytes)) return onnx::read(file, options);
   if (artifact::is_artifact(file.bytes)) fail("it is already compiled; `kiln run` and `kiln.load` take an artifact");
+  refuse_lfs_pointer(file.bytes);
   fail("it is not a model in a format that Kiln reads");
 }
 

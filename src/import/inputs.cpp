@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "ops/control.h"
 #include "ops/sources.h"
 #include "support/error.h"
 
@@ -48,6 +49,43 @@ std::set<std::string> name_extents(std::vector<DeclaredInput>& inputs) {
     }
   }
   return names;
+}
+
+bool is_symbol(const ReadOptions::Extent& extent) { return std::holds_alternative<std::string>(extent); }
+
+/// Adds to `options.dimensions` each declared name that `options.shapes` replaces by a size.
+ReadOptions with_shared_sizes(ReadOptions options, const std::vector<DeclaredInput>& inputs) {
+  for (const auto& [name, dtype, declared] : inputs) {
+    if (!declared || !options.shapes.contains(name)) continue;
+    const Extents& given = options.shapes.at(name);
+    for (std::size_t axis = 0; given.size() == declared->size() && axis < given.size(); ++axis) {
+      const auto* symbol = std::get_if<std::string>(&(*declared)[axis]);
+      const auto* size = std::get_if<std::int64_t>(&given[axis]);
+      if (symbol && size) options.dimensions.emplace(*symbol, *size);
+    }
+  }
+  return options;
+}
+
+/// The symbols that `options.shapes` puts where the file declares something else.
+std::set<std::string> introduced_symbols(const std::vector<DeclaredInput>& inputs, const ReadOptions& options) {
+  std::set<std::string> symbols;
+  for (const auto& [name, dtype, declared] : inputs) {
+    if (!options.shapes.contains(name)) continue;
+    const Extents& given = options.shapes.at(name);
+    for (std::size_t axis = 0; axis < given.size(); ++axis) {
+      const bool kept = declared && axis < declared->size() && (*declared)[axis] == given[axis];
+      if (is_symbol(given[axis]) && !kept) symbols.insert(std::get<std::string>(given[axis]));
+    }
+  }
+  return symbols;
+}
+
+/// The one value of `symbol` that makes `zero` 0, if `zero` is linear in it and depends on nothing else.
+std::optional<Dim> only_root(const Dim& zero, const Dim& symbol) {
+  const std::optional<Dim> step = exact_div(zero - zero.constant_term(), symbol);
+  if (!step || !step->is_constant() || *step == 0) return std::nullopt;
+  return exact_div(-Dim(zero.constant_term()), *step);
 }
 
 Shape shape_of(const DeclaredInput& input, const ReadOptions& options) {
@@ -114,18 +152,33 @@ std::map<std::string, Value> add_inputs(Graph& graph, const std::vector<Declared
   expect_keys_among(options.constants, names, "input");
   expect_keys_among(options.dimensions, name_extents(amended), "input dimension");
 
+  const ReadOptions sized = options.share_sizes ? with_shared_sizes(options, inputs) : options;
   std::map<std::string, Value> values;
   for (const DeclaredInput& input : amended) {
     try {
       graph.set_origins({input.name});
       values[input.name] = options.constants.contains(input.name)
-                               ? ops::constant(graph, constant_for(input, options))
-                               : graph.add_input(input.name, {input.dtype, shape_of(input, options)});
+                               ? ops::constant(graph, constant_for(input, sized))
+                               : graph.add_input(input.name, {input.dtype, shape_of(input, sized)});
     } catch (const Error& error) {
       throw error.within(cat("input ", quote(input.name)));
     }
   }
   return values;
+}
+
+void expect_symbols_free(const Graph& graph, const std::vector<DeclaredInput>& inputs, const ReadOptions& options) {
+  const std::set<std::string> introduced = introduced_symbols(inputs, options);
+  for (const Node* node : graph.nodes()) {
+    if (!node->is(Primitive::kCheck)) continue;
+    for (const std::string& name : introduced) {
+      const std::optional<Dim> size = only_root(node->attributes.dim("zero"), Dim::symbol(name));
+      if (!size) continue;
+      fail(ops::error_prefix(node->origins), "the model works only if the symbol ", quote(name), " is ", *size,
+           "\n  otherwise: ", ops::Message::of(*node).format([](const Dim& value) { return to_string(value); }),
+           "\n  give that size, or export the model with the dimension left open");
+    }
+  }
 }
 
 std::string replaced_shapes(const std::vector<DeclaredInput>& inputs, const ReadOptions& options) {
@@ -134,6 +187,8 @@ std::string replaced_shapes(const std::vector<DeclaredInput>& inputs, const Read
     if (!shape || !options.shapes.contains(name) || options.shapes.at(name) == *shape) continue;
     lines += cat("\n  input ", quote(name), " was set to ", describe(options.shapes.at(name)),
                  " by --shape or shapes=; the model declares ", describe(*shape));
+    const Extents& given = options.shapes.at(name);
+    if (given.size() != shape->size() && std::ranges::any_of(given, is_symbol)) lines += kCommaHint;
   }
   return lines;
 }

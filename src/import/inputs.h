@@ -22,6 +22,9 @@ struct DeclaredInput {
 std::map<std::string, Value> add_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
                                         const ReadOptions& options);
 
+/// Fails if a check that every run of `graph` makes leaves one size to a symbol that the user introduced.
+void expect_symbols_free(const Graph& graph, const std::vector<DeclaredInput>& inputs, const ReadOptions& options);
+
 /// Lines for the end of an error, one for each input whose shape the user replaced.
 std::string replaced_shapes(const std::vector<DeclaredInput>& inputs, const ReadOptions& options);
 

@@ -12,6 +12,10 @@
 
 namespace kiln {
 
+/// A line for the end of an error about a shape that may have been split inside a word.
+inline constexpr const char* kCommaHint =
+    "\n  --shape splits at every x; if a symbol's name has one, use commas, as in batch,max_length";
+
 struct ReadOptions {
   /// A size, or the name of a symbol.
   using Extent = std::variant<std::int64_t, std::string>;
@@ -20,6 +24,8 @@ struct ReadOptions {
   std::map<std::string, std::vector<Extent>> shapes;
   /// Sizes for every input dimension of that name.
   std::map<std::string, std::int64_t> dimensions;
+  /// Whether a size in `shapes` also goes to the other inputs' dimensions that have the name that it replaces.
+  bool share_sizes = false;
   /// Named tensors at which to cut the graph.
   std::optional<std::vector<std::string>> inputs;
   std::optional<std::vector<std::string>> outputs;

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import kiln
 from tests.support import models
+from tests.support.onnx_cases import make_model, node
 from tests.support.terminal import drawn_by
 
 KILN = models.ROOT / "build/dev/kiln"
@@ -184,6 +185,17 @@ def test_one_shape_sizes_every_random_input_that_shares_its_symbols(tmp_path):
     assert succeed("run", "model.kiln", "--shape", "b=5").stdout.startswith('"sum" float32[5]')
 
 
+def test_one_shape_sizes_a_source_models_other_inputs_only_if_they_are_random(tmp_path):
+    shapes = {"a": ["rows", "columns"], "b": ["rows", "columns"]}
+    model = make_model([node("Add", "a b", "y")], {"a": X, "b": X}, shapes=shapes)
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    words = ("m.onnx", *REFERENCE, "--shape", "a=2x16")
+    assert '"b" float32[2, 16]' in succeed("run", *words).stderr
+    report = json.loads(succeed("bench", *words, "--runs", "1", "--json").stdout)
+    assert report["input_shapes"] == {"a": [2, 16], "b": [2, 16]}
+    assert '"b" float32[rows, columns]' in succeed("inspect", *words).stdout
+
+
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
@@ -230,6 +242,7 @@ def test_bench_prints_json(artifact):
         succeed("bench", artifact, "--input", "x=x.npy", "--runs", "9", "--threads", "2", "--json").stdout
     )
     assert report.items() >= {"schema_version": 1, "runs": 9, "threads": 2, "random_inputs": False}.items()
+    assert report["input_shapes"] == {"x": [4, 3]}
     assert 0 < report["minimum_ms"] <= report["median_ms"] <= report["p90_ms"]
 
 
@@ -276,6 +289,14 @@ def test_a_missing_empty_or_foreign_model_is_named(command, tmp_path):
         assert re.search(f'"{name}": .*{cause}', refusal(*command, name))
 
 
+def test_a_git_lfs_pointer_is_named(double, tmp_path):
+    (tmp_path / "large").write_text(models.LFS_POINTER)
+    for words in [("large",), (double, "--inputs", "large")]:
+        assert '"large": it is a Git LFS pointer' in refusal("run", *words)
+    with pytest.raises(kiln.Error, match="Git LFS pointer"):
+        kiln.load("large")
+
+
 def test_a_truncated_model_is_named(tmp_path):
     (tmp_path / "half.onnx").write_bytes(models.EXAMPLE.read_bytes()[:10000])
     assert re.search('"half.onnx": .*truncated', refusal("run", "half.onnx"))
@@ -300,7 +321,8 @@ def test_an_artifact_from_a_newer_kiln_is_unsupported(artifact):
         ("run model.kiln --target reference", "already compiled"),
         ("run model.kiln --const x=1", "already compiled"),
         ("inspect model.kiln --dim batch=2", "already compiled"),
-        ("run model.kiln --dim length=2", 'no input has a dimension named "length"'),
+        ("run model.kiln --dim length=2", 'no input has a dimension named "length"; the model has "batch"'),
+        ("run model.kiln --shape x=max_rowsx3", "use commas"),
         ("run model.kiln --shape z=2x3", 'there is no input "z"'),
     ],
 )
@@ -312,7 +334,9 @@ def test_an_option_that_an_artifact_cannot_honour_is_refused(artifact, words, ca
     ("words", "cause"),
     [
         ("", "a command is required"),
-        ("bake m.kir", "bake"),
+        ("bake m.kir", 'there is no command "bake"; the commands are compile, run, bench, inspect'),
+        ("run m.kir -o y.txt", '"y.txt" must end in .npz or .npy'),
+        ("run m.kir --shape a=2xmax", "use commas"),
         ("run", "MODEL is required"),
         ("compile m.kir", "--output is required"),
         ("compile m.kir -o m.kiln --target reference", "has no artifact"),

@@ -102,7 +102,7 @@ def test_a_cut_at_no_tensor_is_named(option):
 
 def test_an_input_that_decides_an_axis_must_be_bound():
     model = make_model([node("Unsqueeze", "x axes", "y")], {"x": X, "axes": i64(0)})
-    with refused('its axes must be known when compiling: bind "axes" with --const or constants='):
+    with refused('its axes must be known when compiling: bind "axes" with --const or kiln.read(constants=)'):
         read(model)
     graph = read(model, constants={"axes": 1.0})
     assert signature(graph.inputs + graph.outputs) == {"x": (2, 3), "y": (2, 1, 3)}
@@ -178,3 +178,43 @@ def test_names_from_a_model_stay_text():
 def test_a_malformed_graph_is_named(nodes, cause):
     with refused(cause):
         read(make_model(nodes, {"x": X}, weights={"rest": i64(-1, -1)}))
+
+
+def reshaped(target, declared=(2, 3)):
+    nodes = [node("Reshape", "x target", "y", name="flatten")]
+    return make_model(nodes, {"x": X}, weights={"target": np.array(target)}, shapes={"x": declared})
+
+
+def test_a_new_symbol_that_can_have_only_one_size_is_refused():
+    with refused('node "flatten": the model works only if the symbol "rows" is 2'):
+        read(reshaped([6]), shapes={"x": ("rows", 3)})
+
+
+@pytest.mark.parametrize(
+    ("target", "declared", "shape"),
+    [([-1], (2, 3), ("rows", 3)), ([-1, 2], (2, 3), ("rows", 3)), ([6], (2, 3), ("a", "b")), ([6], ("n", 3), ("n", 3))],
+    ids=["any size", "even sizes", "a product", "the model's own"],
+)
+def test_a_symbol_that_is_free_or_declared_is_kept(target, declared, shape):
+    assert signature(read(reshaped(target, declared), shapes={"x": shape}).inputs) == {"x": shape}
+
+
+@pytest.mark.parametrize(
+    ("shape", "hinted"), [(("ma", "_rows", 5), True), ((1, 2, 5), False), (("rows", 5), False)], ids=str
+)
+def test_words_in_a_shape_of_another_rank_bring_a_hint_at_commas(shape, hinted):
+    with refused("the model declares") as error:
+        read(layer(), shapes={"x": shape})
+    assert ("use commas" in str(error.value)) == hinted
+
+
+@pytest.mark.parametrize("cut", ["inputs", "outputs"])
+def test_a_cut_at_a_node_names_its_outputs(cut):
+    with refused('"flatten" names a node, not a tensor; that node computes "y"'):
+        read(reshaped([6]), **{cut: ["flatten"]})
+
+
+def test_a_tensor_may_share_its_name_with_a_node():
+    model = reshaped([6])
+    model.graph.node[0].name = "y"
+    assert signature(read(model, outputs=["y"]).outputs) == {"y": (6,)}

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from onnx import helper, numpy_helper
 
 import kiln
+from tests.support.models import LFS_POINTER
 from tests.support.onnx_cases import floats, make_model, node
 
 W = floats(3, 4)
@@ -136,3 +137,9 @@ def test_a_model_and_its_data_may_both_be_links_into_a_folder_of_blobs(tmp_path)
     (snapshot / "model.onnx").symlink_to("../../blobs/1a")
     (snapshot / "w.bin").symlink_to("../../blobs/2b")
     assert_array_equal(weight_of(snapshot / "model.onnx"), W)
+
+
+def test_a_git_lfs_pointer_is_not_taken_for_weights(tmp_path):
+    (tmp_path / "w.bin").write_text(LFS_POINTER)
+    with pytest.raises(kiln.Error, match=r'w\.bin": it is a Git LFS pointer'):
+        kiln.read(write_external(tmp_path, "w.bin", length=W.nbytes))

@@ -1,6 +1,7 @@
 """kiln.read, and what kiln.compile takes as a source."""
 
 import numpy as np
+import onnx
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -49,7 +50,7 @@ def test_inputs_cut_the_graph(tmp_path):
     assert_array_equal(kiln.compile(graph, target="reference").run({"scaled": X * X, "x": X})["y"], X * X + X)
 
 
-@pytest.mark.parametrize("shape", [(1, -3), (1, 2.5), (1, ""), (None, 3), "1x3", 3])
+@pytest.mark.parametrize("shape", [(1, -3), (1, 2.5), (1, ""), ("1", "3"), (None, 3), "1x3", 3])
 def test_a_malformed_shape_is_named(shape, tmp_path):
     with pytest.raises(kiln.Error, match="the shape of input 'x'"):
         kiln.read(models.affine(tmp_path), shapes={"x": shape})
@@ -97,3 +98,20 @@ def test_a_truncated_model_is_named(tmp_path):
     (tmp_path / "half.onnx").write_bytes(whole[: len(whole) // 2])
     with pytest.raises(kiln.Error, match=r"half\.onnx.*truncated"):
         kiln.read(tmp_path / "half.onnx")
+
+
+@pytest.mark.parametrize("shapes", [(1, 3), [("x", (1, 3))], "x=1x3", np.array([1, 3]), ()], ids=repr)
+def test_shapes_that_are_no_mapping_are_refused(shapes, tmp_path):
+    path = models.affine(tmp_path)
+    for source in [path, kiln.read(path)]:
+        with pytest.raises(kiln.Error, match="shapes must be a dict by input name"):
+            kiln.compile(source, shapes=shapes)
+
+
+def test_a_source_of_the_wrong_type_is_told_what_to_pass(tmp_path):
+    with pytest.raises(kiln.Error, match=r"ModelProto: pass its \.SerializeToString\(\)"):
+        kiln.compile(onnx.load(models.affine(tmp_path)))
+    with pytest.raises(kiln.Error, match="its path or its bytes, not as NoneType"):
+        kiln.compile(None)
+    with pytest.raises(kiln.Error, match="the path of an artifact, not bytes"):
+        kiln.load(b"KILN\0")

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import gc
+import pickle
 import types
 from concurrent.futures import ThreadPoolExecutor
 
@@ -179,3 +180,13 @@ def test_a_call_needs_one_array_for_each_input(double, count):
 def test_extents_that_share_a_symbol_must_agree(build, tmp_path):
     with pytest.raises(kiln.Error, match='"n" is 2 here, but 3 in input "a"'):
         build(models.sum_and_difference(tmp_path))(X[0], X[0, :2])
+
+
+def test_calling_with_a_dict_suggests_run(tmp_path):
+    with pytest.raises(kiln.Error, match=r"use model\.run"):
+        kiln.compile(models.scale(tmp_path), target="reference")({"x": np.ones((1, 3), np.float32)})
+
+
+def test_pickling_suggests_save(tmp_path):
+    with pytest.raises(kiln.Error, match=r"use model\.save"):
+        pickle.dumps(kiln.compile(models.scale(tmp_path), target="reference"))

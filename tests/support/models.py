@@ -6,6 +6,7 @@ import onnx
 import onnx.parser
 
 ROOT = Path(__file__).parents[2]
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
 EXAMPLE = ROOT / "examples/fashion_mnist.onnx"
 EXAMPLE_INPUTS = EXAMPLE.with_suffix(".npz")
 

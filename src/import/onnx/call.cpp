@@ -131,7 +131,7 @@ Ints Call::static_integers(Value x, std::string_view role) const {
   }
   const std::vector<std::string> names = inputs_behind(x);
   unsupported("its ", role, " must be known when compiling",
-              names.empty() ? "" : cat(": bind ", join(names), " with --const or constants="));
+              names.empty() ? "" : cat(": bind ", join(names), " with --const or kiln.read(constants=)"));
 }
 
 Values Call::inline_graph(std::string_view name) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "support/error.h"
+#include "support/git_lfs.h"
 
 namespace kiln::onnx {
 namespace {
@@ -21,10 +22,20 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
+std::shared_ptr<const MappedFile> map_weights(const std::string& path) {
+  auto file = std::make_shared<const MappedFile>(path);
+  try {
+    refuse_lfs_pointer(file->bytes());
+  } catch (const Error& error) {
+    throw error.within(cat("cannot read ", quote(path)));
+  }
+  return file;
+}
+
 }  // namespace
 
 std::shared_ptr<const MappedFile> ExternalData::open(const std::string& location) {
-  if (!files_.contains(location)) files_.emplace(location, std::make_shared<MappedFile>(resolve(location)));
+  if (!files_.contains(location)) files_.emplace(location, map_weights(resolve(location)));
   return files_.at(location);
 }
 

@@ -22,6 +22,19 @@ auto find_named(const Messages& messages, const std::string& name) {
   return found == messages.end() ? nullptr : &*found;
 }
 
+/// Viewers show the names of nodes, which are easily taken for those of tensors.
+void refuse_node_name(const proto::Graph& source, const std::string& name) {
+  const proto::Node* node = find_named(source.nodes(), name);
+  if (!node || find_named(source.inputs(), name) || find_named(source.weights(), name)) return;
+  const auto computes_it = [&](const proto::Node& other) { return std::ranges::count(other.outputs(), name) > 0; };
+  if (std::ranges::any_of(source.nodes(), computes_it)) return;
+  Names outputs;
+  for (const std::string& output : node->outputs()) {
+    if (!output.empty()) outputs.push_back(quote(output));
+  }
+  fail(quote(name), " names a node, not a tensor; that node computes ", join(outputs));
+}
+
 /// The tensors that the user names, then the model's own inputs, as far as a cut leaves them needed.
 Names input_names(const proto::Graph& source, const Names& outputs, const ReadOptions& options) {
   Names names = options.inputs.value_or(Names());
@@ -89,6 +102,7 @@ Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOpt
 
   const Names outputs = options.outputs.value_or(output_names(model.graph()));
   if (outputs.empty()) fail("the model has no outputs");
+  for (const std::string& name : options.outputs.value_or(Names())) refuse_node_name(model.graph(), name);
   std::vector<DeclaredInput> inputs;
   for (const std::string& name : input_names(model.graph(), outputs, options)) {
     try {
@@ -102,6 +116,7 @@ Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOpt
   Values results;
   try {
     results = translator.translate(model.graph(), given, outputs);
+    expect_symbols_free(graph, inputs, options);
   } catch (const Error& error) {
     throw Error(error.kind(), error.what() + replaced_shapes(inputs, options));
   }
