@@ -38,7 +38,20 @@ enum {
   KILN_FLOAT16 = 9,
   KILN_BFLOAT16 = 10,
   KILN_FLOAT32 = 11,
-  KILN_FLOAT64 = 12
+  KILN_FLOAT64 = 12,
+  /* As in ml_dtypes: each element takes one byte, and one of fewer than 8 bits lies in the low bits. */
+  KILN_FLOAT8_E4M3FN = 13,
+  KILN_FLOAT8_E4M3FNUZ = 14,
+  KILN_FLOAT8_E5M2 = 15,
+  KILN_FLOAT8_E5M2FNUZ = 16,
+  KILN_FLOAT8_E8M0FNU = 17,
+  KILN_FLOAT6_E2M3FN = 18,
+  KILN_FLOAT6_E3M2FN = 19,
+  KILN_FLOAT4_E2M1FN = 20,
+  KILN_INT4 = 21,
+  KILN_UINT4 = 22,
+  KILN_INT2 = 23,
+  KILN_UINT2 = 24
 };
 
 typedef struct kiln_model kiln_model;

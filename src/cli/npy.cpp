@@ -21,7 +21,7 @@ std::string type_code(DType dtype) {
 }
 
 DType parse_type(std::string_view descr) {
-  for (int code = 0; code < kDTypeCount; ++code) {
+  for (int code = 0; code < kArithmeticDTypeCount; ++code) {
     if (!descr.empty() && descr.substr(1) == type_code(static_cast<DType>(code))) return static_cast<DType>(code);
   }
   fail("its elements have NumPy's type ", quote(descr), ", which no model takes");

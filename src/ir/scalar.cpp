@@ -88,6 +88,9 @@ DType result_type(Function function, std::span<const DType> operands, std::optio
   }
   const DType dtype = operands[0];
   if (operands.back() != dtype) fail("cannot ", function, " ", dtype, " and ", operands.back(), ": the types differ");
+  if (is_storage_only(dtype) && function != kSelect && row.result != kChosen) {
+    fail(function, " is not defined on ", dtype, ", which has no arithmetic: cast or dequantise it first");
+  }
   if (!contains(row.domain, dtype)) fail(function, " is not defined on ", dtype);
   if (row.result != kChosen) return row.result == kBool ? DType::kBool : dtype;
   if (!chosen) fail(function, " needs the type of its result");

@@ -9,7 +9,7 @@
 namespace kiln::runtime {
 namespace {
 
-static_assert(KILN_FLOAT64 == static_cast<int>(DType::kFloat64) && KILN_FLOAT64 == kDTypeCount - 1,
+static_assert(KILN_UINT2 == static_cast<int>(DType::kUint2) && KILN_UINT2 == kDTypeCount - 1,
               "kiln.h must list every element type");
 
 thread_local std::string last_error;

@@ -47,7 +47,7 @@ TEST(RandomGraphs, AreValidAndReachEveryTypeAndOp) {
       for (const Type& type : node->types) seen.insert(to_string(type.dtype));
     }
   }
-  for (int dtype = 0; dtype < kDTypeCount; ++dtype)
+  for (int dtype = 0; dtype < kArithmeticDTypeCount; ++dtype)
     EXPECT_TRUE(seen.contains(to_string(static_cast<DType>(dtype)))) << dtype;
   using namespace ops;
   for (const auto family : {source_ops, map_ops, view_ops, joining_ops, reduction_ops, indexing_ops, linear_ops,

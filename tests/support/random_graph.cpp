@@ -73,7 +73,7 @@ class Generator {
  private:
   std::int64_t size() { return random_.one_in(30) ? 0 : random_.pick(kExtents); }
   Dim extent() { return symbolic_ && random_.one_in(3) ? Dim::symbol(random_.one_in(2) ? "n" : "m") : size(); }
-  DType any_dtype() { return static_cast<DType>(random_.between(0, kDTypeCount - 1)); }
+  DType any_dtype() { return static_cast<DType>(random_.between(0, kArithmeticDTypeCount - 1)); }
   DType dtype() { return random_.one_in(3) ? any_dtype() : kFloat32; }
   std::int64_t axis(Value x) { return random_.between(0, x.rank() - 1); }
 
