@@ -11,8 +11,9 @@ namespace {
 using Stored = proto::Attribute;
 
 /// By their numbers.
-constexpr std::string_view kKinds[] = {"of another kind", "a float", "an integer",       "a string",
-                                       "a tensor",        "a graph", "a list of floats", "a list of integers"};
+constexpr std::string_view kKinds[] = {"of another kind",  "a float", "an integer",       "a string",
+                                       "a tensor",         "a graph", "a list of floats", "a list of integers",
+                                       "a list of strings"};
 
 /// The inputs of the graph that `x` is computed from.
 std::vector<std::string> inputs_behind(Value x) {
@@ -92,6 +93,18 @@ std::string Call::text(std::string_view name, std::optional<std::string> fallbac
 Ints Call::integers(std::string_view name, std::optional<Ints> fallback) {
   const Stored* attribute = read(name, Stored::INTEGERS, !fallback);
   return attribute ? Ints(attribute->integers().begin(), attribute->integers().end()) : *fallback;
+}
+
+std::vector<double> Call::reals(std::string_view name) {
+  const Stored* attribute = read(name, Stored::REALS, false);
+  if (!attribute) return {};
+  return {attribute->reals().begin(), attribute->reals().end()};
+}
+
+std::vector<std::string> Call::texts(std::string_view name) {
+  const Stored* attribute = read(name, Stored::TEXTS, false);
+  if (!attribute) return {};
+  return {attribute->texts().begin(), attribute->texts().end()};
 }
 
 DType Call::dtype(std::string_view name, std::optional<DType> fallback) {

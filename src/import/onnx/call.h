@@ -39,6 +39,9 @@ class Call {
   double real(std::string_view name, std::optional<double> fallback = {});
   std::string text(std::string_view name, std::optional<std::string> fallback = {});
   Ints integers(std::string_view name, std::optional<Ints> fallback = {});
+  /// These lists are empty if they are absent.
+  std::vector<double> reals(std::string_view name);
+  std::vector<std::string> texts(std::string_view name);
   DType dtype(std::string_view name, std::optional<DType> fallback = {});
   /// A tensor, a number or a list of numbers, as a constant.
   Value constant(std::string_view name);

@@ -1,8 +1,6 @@
 // Activation functions.
-#include <cmath>
-#include <numbers>
-
 #include "import/onnx/operators/operators.h"
+#include "ops/nonlinearities.h"
 
 namespace kiln::onnx {
 namespace {
@@ -15,45 +13,39 @@ Value activation(Call& call) {
   return cast(Formula(call, widened(call.input(0))), call.input(0).dtype());
 }
 
-/// `x`, but `negative` where it is below zero.
-Value rectified(Value x, Value negative) { return where(less(x, scalar_like(x, 0)), negative, x); }
+Value any_leaky_relu(Call& call, Value x) { return leaky_relu(x, call.real("alpha", 0.01)); }
+Value any_elu(Call& call, Value x) { return elu(x, call.real("alpha", 1)); }
+Value any_swish(Call& call, Value x) { return swish(x, call.real("alpha", 1)); }
+Value any_thresholded_relu(Call& call, Value x) { return thresholded_relu(x, call.real("alpha", 1)); }
+Value any_hard_sigmoid(Call& call, Value x) { return hard_sigmoid(x, call.real("alpha", 0.2), call.real("beta", 0.5)); }
+Value hard_swish(Call&, Value x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
+Value mish(Call&, Value x) { return x * tanh(softplus(x)); }
 
-Value leaky_relu(Call& call, Value x) { return rectified(x, x * call.real("alpha", 0.01)); }
-Value elu(Call& call, Value x) { return rectified(x, (exp(x) - 1) * call.real("alpha", 1)); }
-Value swish(Call& call, Value x) { return x * sigmoid(x * call.real("alpha", 1)); }
-Value softsign(Call&, Value x) { return x / (abs(x) + 1); }
-Value hard_sigmoid(Call& call, Value x) { return clamp(x * call.real("alpha", 0.2) + call.real("beta", 0.5), 0, 1); }
-Value hard_swish(Call&, Value x) { return x * clamp(x * (1.0 / 6) + 0.5, 0, 1); }
+template <Value (*Formula)(Value)>
+Value without_attributes(Call&, Value x) {
+  return Formula(x);
+}
 
 Value celu(Call& call, Value x) {
   const double alpha = call.real("alpha", 1);
   return rectified(x, (exp(x / alpha) - 1) * alpha);
 }
 
-Value selu(Call& call, Value x) {
-  const Value negative = (exp(x) - 1) * call.real("alpha", 1.6732632423543772);
-  return rectified(x, negative) * call.real("gamma", 1.0507009873554805);
+Value any_selu(Call& call, Value x) {
+  return selu(x, call.real("alpha", 1.6732632423543772), call.real("gamma", 1.0507009873554805));
 }
-
-Value thresholded_relu(Call& call, Value x) {
-  const Value passes = less(scalar_like(x, call.real("alpha", 1)), x);
-  return where(passes, x, scalar_like(x, 0));
-}
-
-Value softplus(Call&, Value x) {
-  // log(1 + e), corrected for what the sum rounds off. Unlike log1p, it runs on vectors.
-  const Value e = exp(-abs(x));
-  const Value total = e + 1;
-  const Value correction = (e - (total - 1)) / total;
-  const Value tail = log(total) + correction;
-  return relu(x) + tail;
-}
-
-Value mish(Call& call, Value x) { return x * tanh(softplus(call, x)); }
 
 Value any_gelu(Call& call, Value x) {
-  if (!call.choice<bool>("approximate", {{"none", false}, {"tanh", true}})) return gelu(x);
-  return x * ((tanh(x * (x * x * 0.044715 + 1) * std::sqrt(2 / std::numbers::pi)) + 1) * 0.5);
+  return call.choice<bool>("approximate", {{"none", false}, {"tanh", true}}) ? tanh_gelu(x) : gelu(x);
+}
+
+/// The activation of the first input, times the second.
+template <Value (*Formula)(Call&, Value)>
+Value gated(Call& call, Value x) {
+  const Value other = call.input(1);
+  const Value linear = require_shape(other, x.shape(), {"the shapes ", x.shape(), " and ", other.shape(), " differ"});
+  const Value gate = Formula(call, x);
+  return gate * widened(linear);
 }
 
 Value prelu(Call& call) {
@@ -78,21 +70,23 @@ Value shrink(Call& call) {
 Operators activation_operators() {
   return {
       {"Celu", activation<celu>},
-      {"Elu", activation<elu>},
+      {"Elu", activation<any_elu>},
+      {"GeGLU", activation<gated<any_gelu>>},
       {"Gelu", activation<any_gelu>},
-      {"HardSigmoid", activation<hard_sigmoid>},
+      {"HardSigmoid", activation<any_hard_sigmoid>},
       {"HardSwish", activation<hard_swish>},
-      {"LeakyRelu", activation<leaky_relu>},
+      {"LeakyRelu", activation<any_leaky_relu>},
       {"Mish", activation<mish>},
       {"PRelu", prelu},
       {"Relu", [](Call& call) { return relu(call.input(0)); }},
-      {"Selu", activation<selu>},
+      {"Selu", activation<any_selu>},
       {"Shrink", shrink},
       {"Sigmoid", [](Call& call) { return sigmoid(call.input(0)); }},
-      {"Softplus", activation<softplus>},
-      {"Softsign", activation<softsign>},
-      {"Swish", activation<swish>},
-      {"ThresholdedRelu", activation<thresholded_relu>},
+      {"Softplus", activation<without_attributes<softplus>>},
+      {"Softsign", activation<without_attributes<softsign>>},
+      {"SwiGLU", activation<gated<any_swish>>},
+      {"Swish", activation<any_swish>},
+      {"ThresholdedRelu", activation<any_thresholded_relu>},
   };
 }
 

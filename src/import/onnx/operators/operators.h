@@ -29,6 +29,7 @@ Operators elementwise_operators();
 Operators indexing_operators();
 Operators linear_operators();
 Operators normalization_operators();
+Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
 Operators shape_operators();
