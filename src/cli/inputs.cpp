@@ -82,7 +82,13 @@ Inputs arrange_inputs(NamedArrays given, const artifact::Signature& signature, c
                 .views = std::vector(signature.inputs.size(), runtime::kMissingInput),
                 .random = random};
   for (auto& [name, array] : inputs.arrays) {
-    abi::Tensor& view = inputs.views[runtime::input_index(signature, name)];
+    const std::size_t index = runtime::input_index(signature, name);
+    if (array.is_untyped) {
+      array.dtype = signature.inputs[index].dtype;
+      if (!is_storage_only(array.dtype))
+        fail("input ", quote(name), " must be ", array.dtype, ", not one-byte records");
+    }
+    abi::Tensor& view = inputs.views[index];
     if (view.rank != runtime::kMissing) fail("input ", quote(name), " is given twice");
     view = array.view();
   }

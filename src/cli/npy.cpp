@@ -16,12 +16,13 @@ constexpr std::size_t kDataAlignment = 64;
 /// NumPy's code for the type, without its byte order: "f4".
 std::string type_code(DType dtype) {
   if (dtype == DType::kBool) return "b1";
-  if (dtype == DType::kBfloat16) return "V2";
+  if (dtype == DType::kBfloat16 || is_storage_only(dtype)) return cat("V", size_of(dtype));
   return cat(to_string(dtype).substr(0, 1), size_of(dtype));
 }
 
 DType parse_type(std::string_view descr) {
-  for (int code = 0; code < kArithmeticDTypeCount; ++code) {
+  if (descr == "<f1") return DType::kFloat8E5M2;  // NumPy writes this, but cannot read it
+  for (int code = 0; code < kDTypeCount; ++code) {
     if (!descr.empty() && descr.substr(1) == type_code(static_cast<DType>(code))) return static_cast<DType>(code);
   }
   fail("its elements have NumPy's type ", quote(descr), ", which no model takes");
@@ -92,6 +93,7 @@ Array decode_npy(std::span<const std::byte> file) {
 
   const std::string_view descr = field(header, "descr", '\'', '\'');
   Array array{parse_type(descr), parse_shape(field(header, "shape", '(', ')'))};
+  array.is_untyped = descr.ends_with("V1");
   const auto data = std::as_bytes(std::span(take(byte_count(array.dtype, array.shape))));
   array.bytes.assign(data.begin(), data.end());
   if (descr.starts_with('>')) swap_byte_order(array);

@@ -15,6 +15,8 @@ struct Array {
   DType dtype;
   std::vector<std::int64_t> shape;
   std::vector<std::byte> bytes;
+  /// NumPy saves the one-byte types of ml_dtypes as plain records, so only a model can say which this is.
+  bool is_untyped = false;
 
   abi::Tensor view() { return {bytes.data(), shape.data(), std::ssize(shape), static_cast<std::int64_t>(dtype)}; }
 };

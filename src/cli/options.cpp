@@ -63,6 +63,7 @@ std::vector<ReadOptions::Extent> parse_shape(const std::string& text) {
 Tensor parse_constant(const std::string& text) {
   if (text.ends_with(".npy")) {
     Array array = read_npy(text);
+    if (array.is_untyped) fail(quote(text), " does not say what type its records have: save the numbers as float32");
     return {array.dtype, array.shape, std::move(array.bytes)};
   }
   std::vector<double> floats;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "ir/small_floats.h"
 #include "support/error.h"
 
 namespace kiln {
@@ -68,8 +69,27 @@ To convert(From value) {
   }
 }
 
+/// The least value of an integer of fewer than 8 bits, and the mask of those bits.
+int least_of(DType dtype) { return is_signed_integer(dtype) ? -(1 << (bits_of(dtype) - 1)) : 0; }
+int mask_of(DType dtype) { return (1 << bits_of(dtype)) - 1; }
+
+double decode(DType dtype, std::uint8_t code) {
+  if (const SmallFloat* format = small_float(dtype)) return format->decode(code);
+  return ((code - least_of(dtype)) & mask_of(dtype)) + least_of(dtype);
+}
+
+std::uint8_t encode(DType dtype, double value) {
+  if (const SmallFloat* format = small_float(dtype)) return format->encode(value);
+  return std::clamp(convert<int>(value), least_of(dtype), least_of(dtype) + mask_of(dtype)) & mask_of(dtype);
+}
+
+std::uint8_t encode(DType dtype, std::int64_t value) {
+  return is_float(dtype) ? encode(dtype, static_cast<float>(value)) : value & mask_of(dtype);
+}
+
 template <typename Wide>
 Wide read(DType dtype, const std::byte* element) {
+  if (is_storage_only(dtype)) return convert<Wide>(decode(dtype, std::to_integer<std::uint8_t>(*element)));
   if (dtype == DType::kBool) return *element != std::byte{0};
   return with_storage(dtype, [&](auto stored) {
     std::memcpy(&stored, element, sizeof stored);
@@ -79,6 +99,10 @@ Wide read(DType dtype, const std::byte* element) {
 
 template <typename Wide>
 void write(DType dtype, std::byte* element, Wide value) {
+  if (is_storage_only(dtype)) {
+    *element = std::byte{encode(dtype, value)};
+    return;
+  }
   with_storage(dtype, [&]<typename Stored>(Stored) {
     const auto stored = convert<Stored>(dtype == DType::kBool ? Wide(value != 0) : value);
     std::memcpy(element, &stored, sizeof stored);

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "loop/small_types.h"
+
 namespace kiln::loop {
 namespace {
 
@@ -41,16 +43,39 @@ Expression saturate(Expression x, DType to) {
   return select(is_number(x), result, result.like(0));
 }
 
+Expression from_storage(Expression x, DType to) {
+  const SmallFloat* format = small_float(x.dtype());
+  if (format == nullptr) return convert(extend_bits(x), to);
+  const Expression single = decode(x, *format);
+  if (!format->is_power_of_two() || (to != kFloat64 && to != kBool)) return convert(single, to);
+  // The least power is subnormal as a float32, so an instruction would take it for zero.
+  const Expression wide = single.cast(kFloat64);
+  return convert(at_least(wide, wide.like(format->decode(0))), to);
+}
+
+Expression to_storage(Expression x, DType to) {
+  if (const SmallFloat* format = small_float(to)) {
+    return encode(x.dtype() == kFloat64 ? round_to_odd(x) : convert(x, kFloat32), *format);
+  }
+  const Expression byte = convert(x, kInt8);
+  if (!is_float(x.dtype())) return keep_bits(byte, to);
+  const int count = 1 << bits_of(to);
+  const int least = is_signed_integer(to) ? -count / 2 : 0;
+  return keep_bits(at_most(at_least(byte, byte.like(least)), byte.like(least + count - 1)), to);
+}
+
 }  // namespace
 
 Expression convert(Expression x, DType to) {
   const DType from = x.dtype();
   if (from == to) return x;
+  if (is_storage_only(from)) return from_storage(x, to);
   if (x.known() && from != kUint64) {
     const std::int64_t number =
         is_float(from) ? float_constant(to, float_value(from, *x.known())) : integer_constant(to, *x.known());
     return {x.draft, x.draft->constant({to, x.value.type.lanes}, number)};
   }
+  if (is_storage_only(to)) return to_storage(x, to);
   if (from == kFloat16) return convert(x.cast(kFloat32), to);
   if (from == kBfloat16) return convert(from_bfloat16(x), to);
   if (to == kFloat16 || to == kBfloat16) {

@@ -21,6 +21,7 @@ static_assert(std::size(kServiceNames) == static_cast<int>(Service::kMath) + 1);
 bool is_narrow_float(DType dtype) { return compute_type(dtype) != dtype; }
 
 bool is_native_cast(DType from, DType to) {
+  if (is_storage_only(from) || is_storage_only(to)) return false;
   if (from == DType::kFloat16) return to == DType::kFloat32;
   if (to == DType::kFloat16) return from == DType::kFloat32;
   return from != DType::kBfloat16 && to != DType::kBfloat16 && to != DType::kBool;

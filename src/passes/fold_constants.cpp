@@ -32,7 +32,7 @@ bool would_expand(Value x) {
   if (behind_views(x)->is(Primitive::kIota)) return true;
   if (x->is(Function::kCast) && count(x) > 1) {
     const DType from = x->operands[0].dtype();
-    if (is_integer(from) && size_of(from) == 1 && size_of(x.dtype()) > 1) return true;
+    if (from != DType::kBool && size_of(from) == 1 && size_of(x.dtype()) > 1) return true;
   }
   bool repeats = x->op->is_view();
   std::int64_t largest_source = 0;

@@ -231,6 +231,8 @@ Value swap_negated_select(Value x) {
 
 /// Whether `to` has every value of `from`.
 bool is_lossless(DType from, DType to) {
+  // It has no zero, and a wider range than float16.
+  if (from == DType::kFloat8E8M0Fnu || to == DType::kFloat8E8M0Fnu) return from == to;
   if (from == to || from == DType::kBool) return true;
   if (size_of(to) <= size_of(from)) return false;
   // At least half the bits of any float are digits of its significand.

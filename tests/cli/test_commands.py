@@ -156,6 +156,8 @@ ARRAYS = {
     "uint8": BLOCK.astype(np.uint8),
     "float16": BLOCK.astype(np.float16),
     "bfloat16": BLOCK.astype(ml_dtypes.bfloat16),
+    "float8_e5m2": BLOCK.astype(ml_dtypes.float8_e5m2),
+    "int4": BLOCK.astype(ml_dtypes.int4),
 }
 
 
@@ -165,7 +167,7 @@ def test_every_kind_of_array_goes_in_and_comes_out(kind, tmp_path):
     np.save("x.npy", x)
     succeed("run", models.identity(tmp_path, x.dtype.name, x.shape), *REFERENCE, "--input", "x=x.npy", "-o", "y.npy")
     y = np.load("y.npy")
-    assert_array_equal(y.view(x.dtype) if kind == "bfloat16" else y, x.astype(x.dtype.name), strict=True)
+    assert_array_equal(y.view(x.dtype) if y.dtype.kind == "V" else y, x.astype(x.dtype.name), strict=True)
 
 
 def test_without_inputs_run_says_that_it_uses_seeded_random_ones(double):

@@ -43,7 +43,7 @@ std::vector<Case> cases_for(DType dtype) {
   for (const FunctionInfo& row : all_functions()) {
     std::vector<DType> operands(row.arity, dtype);
     if (row.function == Function::kSelect) operands[0] = kBool;
-    for (int to = 0; to < (row.result == FunctionInfo::Result::kChosen ? kArithmeticDTypeCount : 1); ++to) {
+    for (int to = 0; to < (row.result == FunctionInfo::Result::kChosen ? kDTypeCount : 1); ++to) {
       try {
         cases.push_back({row.function, result_type(row.function, operands, DType(to))});
       } catch (const Error&) {
@@ -183,7 +183,7 @@ TEST_P(CompiledFunctions, AgreeWhenFolded) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, CompiledFunctions, testing::Range(0, kArithmeticDTypeCount),
+INSTANTIATE_TEST_SUITE_P(, CompiledFunctions, testing::Range(0, kDTypeCount),
                          [](const auto& test) { return to_string(DType(test.param)); });
 
 }  // namespace

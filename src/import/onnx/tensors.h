@@ -11,7 +11,7 @@ namespace kiln::onnx {
 /// The type that ONNX gives this number.
 DType element_type(std::int64_t code);
 
-/// A view of `file` or of its external data, unless the elements are stored one by one.
+/// A view of `file` or of its external data, unless the elements are listed one by one or have fewer than 8 bits.
 Tensor read_tensor(const proto::Tensor& tensor, const ModelFile& file, ExternalData& external);
 
 }  // namespace kiln::onnx

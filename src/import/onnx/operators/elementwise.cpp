@@ -58,8 +58,10 @@ Value clip(Call& call) {
   return x;
 }
 
+Value comparable(Value x) { return is_storage_only(x.dtype()) ? cast(x, DType::kFloat32) : x; }
+
 Value is_infinite(Call& call) {
-  const Value x = widened(call.input(0));
+  const Value x = widened(comparable(call.input(0)));
   // Nothing equals NaN.
   const Value positive = equal(x, scalar_like(x, call.flag("detect_positive", true) ? INFINITY : NAN));
   return map(kOr, {positive, equal(x, scalar_like(x, call.flag("detect_negative", true) ? -INFINITY : NAN))});
@@ -67,13 +69,6 @@ Value is_infinite(Call& call) {
 
 Value bit_shift(Call& call) {
   return map(call.choice<Function>("direction", {{"LEFT", kShiftLeft}, {"RIGHT", kShiftRight}}), call.inputs());
-}
-
-Value cast_to(Call& call, DType dtype) {
-  // Both concern only the floats of 8 bits.
-  call.ignore("saturate");
-  call.ignore("round_mode");
-  return cast(call.input(0), dtype);
 }
 
 }  // namespace
@@ -89,14 +84,11 @@ Operators elementwise_operators() {
       {"Asinh", direct<kAsinh>},
       {"Atan", direct<kAtan>},
       {"Atanh", direct<kAtanh>},
-      {"BitCast", [](Call& call) { return bitcast(call.input(0), call.dtype("to")); }},
       {"BitShift", bit_shift},
       {"BitwiseAnd", direct<kAnd>},
       {"BitwiseNot", direct<kNot>},
       {"BitwiseOr", direct<kOr>},
       {"BitwiseXor", direct<kXor>},
-      {"Cast", [](Call& call) { return cast_to(call, call.dtype("to")); }},
-      {"CastLike", [](Call& call) { return cast_to(call, call.input(1).dtype()); }},
       {"Ceil", direct<kCeil>},
       {"Clip", clip},
       {"Cos", direct<kCos>},
@@ -110,7 +102,7 @@ Operators elementwise_operators() {
       {"Greater", swapped<kLess>},
       {"GreaterOrEqual", swapped<kLessEqual>},
       {"IsInf", is_infinite},
-      {"IsNaN", [](Call& call) { return is_nan(call.input(0)); }},
+      {"IsNaN", [](Call& call) { return is_nan(comparable(call.input(0))); }},
       {"Less", direct<kLess>},
       {"LessOrEqual", direct<kLessEqual>},
       {"Log", direct<kLog>},

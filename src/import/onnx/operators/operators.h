@@ -29,6 +29,7 @@ Operators elementwise_operators();
 Operators indexing_operators();
 Operators linear_operators();
 Operators normalization_operators();
+Operators quantization_operators();
 Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
@@ -47,6 +48,9 @@ inline Value as_scalar(Value x) { return ops::reshape(x, {}); }
 inline std::int64_t static_integer(const Call& call, Value x, std::string_view role) {
   return call.static_integers(as_scalar(x), role)[0];
 }
+
+/// The convolution that the attributes of `call` describe. `x` has the shape of its first input.
+Value convolve(Call& call, Value x, Value weights);
 
 /// Fails unless `x` has at least that rank.
 void expect_rank(Value x, std::int64_t least);

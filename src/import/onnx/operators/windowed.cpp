@@ -45,8 +45,7 @@ Sliding sliding_for(Call& call, const Shape& sizes) {
   return sliding;
 }
 
-Shape kernel_sizes(Call& call) {
-  const Value weights = call.input(1);
+Shape kernel_sizes(Call& call, Value weights) {
   expect_rank(weights, 3);
   Shape sizes(weights.shape().begin() + 2, weights.shape().end());
   if (weights.rank() != call.input(0).rank())
@@ -62,14 +61,11 @@ Shape kernel_sizes(Call& call) {
 
 Value with_bias(Call& call, Value y) { return call.optional_input(2) ? y + per_channel(call.input(2), y) : y; }
 
-Value convolution(Call& call) {
-  const Sliding sliding = sliding_for(call, kernel_sizes(call));
-  return with_bias(call, conv(call.input(0), call.input(1), sliding, call.integer("group", 1)));
-}
+Value convolution(Call& call) { return with_bias(call, convolve(call, call.input(0), call.input(1))); }
 
 Value transposed_convolution(Call& call) {
   const Value x = call.input(0);
-  const Shape sizes = kernel_sizes(call);
+  const Shape sizes = kernel_sizes(call, call.input(1));
   const Ints extra = per_axis(call, "output_padding", 0);
   const Ints wanted = per_axis(call, "output_shape", 0);
   Sliding sliding = explicit_sliding(call);
@@ -111,6 +107,11 @@ Value global_norm(Call& call) {
 }
 
 }  // namespace
+
+Value convolve(Call& call, Value x, Value weights) {
+  const Sliding sliding = sliding_for(call, kernel_sizes(call, weights));
+  return conv(x, weights, sliding, call.integer("group", 1));
+}
 
 Operators windowed_operators() {
   return {
