@@ -9,6 +9,7 @@
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "support/atomic_file.h"
+#include "support/unbound.h"
 
 namespace kiln::python {
 namespace {
@@ -27,6 +28,11 @@ nb::str decode(std::string_view text) {
 void translate_exception(const std::exception_ptr& exception, void* error_type) {
   try {
     std::rethrow_exception(exception);
+  } catch (const Unbound& error) {
+    nb::list values;
+    for (const std::string& name : error.demands().values) values.append(decode(name));
+    const nb::object type = nb::module_::import_("kiln._error").attr("UnboundError");
+    PyErr_SetObject(type.ptr(), type(decode(error.what()), values, error.demands().sizes).ptr());
   } catch (const Error& error) {
     PyErr_SetObject(static_cast<PyObject*>(error_type), decode(error.what()).ptr());
   } catch (const InternalError& error) {

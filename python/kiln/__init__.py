@@ -5,6 +5,9 @@ outputs = model.run({"x": x})
 model.save("model.kiln")
 """
 
+import importlib as _importlib
+import types as _types
+
 from kiln import _runtime
 from kiln._error import Error
 from kiln._graph import Graph, compile, read
@@ -12,3 +15,10 @@ from kiln._model import Model, Port, load
 
 __all__ = ["Error", "Graph", "Model", "Port", "compile", "load", "read"]
 __version__ = _runtime.version
+
+
+def __getattr__(name: str) -> _types.ModuleType:
+    """`kiln.onnx_backend` is imported on first use, since it alone needs the onnx package."""
+    if name != "onnx_backend":
+        raise AttributeError(f"module 'kiln' has no attribute {name!r}")
+    return _importlib.import_module("kiln.onnx_backend")

@@ -2,9 +2,9 @@
 #include "driver/driver.h"
 #include "import/onnx/onnx.h"
 #include "ops/registry.h"
-#include "support/error.h"
 #include "support/git_lfs.h"
 #include "support/mapped_file.h"
+#include "support/unbound.h"
 
 namespace kiln {
 namespace {
@@ -48,7 +48,7 @@ Graph read_model(const std::string& path, const ReadOptions& options) {
     return path.ends_with(kTextSuffix) ? read_text(file->bytes(), options)
                                        : read_binary({file->bytes(), file, path}, options);
   } catch (const Error& error) {
-    throw error.within(cat("cannot read ", quote(path)));
+    rethrow_within(error, cat("cannot read ", quote(path)));
   }
 }
 
@@ -56,7 +56,7 @@ Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options) t
   const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
   return read_binary({*copy, copy}, options);
 } catch (const Error& error) {
-  throw error.within("cannot read the model");
+  rethrow_within(error, "cannot read the model");
 }
 
 artifact::Signature signature_of(const Graph& graph) {

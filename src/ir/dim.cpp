@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "support/dtype.h"
-#include "support/error.h"
+#include "support/unbound.h"
 
 namespace kiln {
 namespace {
@@ -111,8 +111,9 @@ Dim Dim::variable(std::int64_t number, const Dim& extent) {
 }
 
 std::int64_t Dim::value() const {
-  if (!is_constant()) unsupported("the size ", *this, " must be known when compiling: bind it with --dim or shapes=");
-  return constant_;
+  if (is_constant()) return constant_;
+  throw Unbound(cat("the size ", *this, " must be known when compiling: bind it with --dim or shapes="),
+                {.sizes = true});
 }
 
 const Atom* Dim::atom() const {

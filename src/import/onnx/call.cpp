@@ -1,5 +1,7 @@
 #include "import/onnx/call.h"
 
+#include <algorithm>
+
 #include "import/onnx/schedule.h"
 #include "import/onnx/translator.h"
 #include "onnx/schema.pb.h"
@@ -25,7 +27,7 @@ std::vector<std::string> inputs_behind(Value x) {
   }
   std::vector<std::string> names;
   for (const auto& [name, value] : graph.inputs()) {
-    if (reached.contains(&value.node())) names.push_back(quote(name));
+    if (reached.contains(&value.node())) names.push_back(name);
   }
   return names;
 }
@@ -140,11 +142,17 @@ Ints Call::static_integers(Value x, std::string_view role) const {
   if (is_float(x.dtype())) fail("its ", role, " must be integers, not ", x.type());
   if (const std::optional<Shape> dims = evaluator().known_dims(x)) {
     if (is_static(*dims)) return to_ints(*dims);
-    unsupported("its ", role, " ", *dims, " must be known when compiling: bind the dimensions with --dim or shapes=");
+    throw Unbound(
+        cat("its ", role, " ", *dims, " must be known when compiling: bind the dimensions with --dim or shapes="),
+        {.sizes = true});
   }
   const std::vector<std::string> names = inputs_behind(x);
-  unsupported("its ", role, " must be known when compiling",
-              names.empty() ? "" : cat(": bind ", join(names), " with --const or kiln.read(constants=)"));
+  if (names.empty()) throw Unbound(cat("its ", role, " must be known when compiling"), {.sizes = true});
+  std::vector<std::string> quoted;
+  std::ranges::transform(names, std::back_inserter(quoted), quote);
+  throw Unbound(
+      cat("its ", role, " must be known when compiling: bind ", join(quoted), " with --const or kiln.read(constants=)"),
+      {.values = {names.begin(), names.end()}});
 }
 
 Values Call::inline_graph(std::string_view name) {

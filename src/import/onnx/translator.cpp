@@ -66,6 +66,9 @@ void Translator::translate_node(const proto::Node& node, const std::set<std::str
       throw error.within(cat("node ", quote(name_of(node)), " (", describe_operator(node), ")"));
     }
     refusals_[{describe_operator(node), error.what()}].push_back(quote(name_of(node)));
+    const auto* unbound = dynamic_cast<const Unbound*>(&error);
+    if (!unbound) demands_.reset();
+    if (demands_) demands_->add(unbound->demands());
     scopes_.resize(depth);
   }
   results.resize(node.outputs_size());
@@ -108,8 +111,11 @@ void Translator::expect_all_supported() const {
     lines +=
         cat(names.size() == 1 ? "\n  node " : "\n  nodes ", join(names), " (", refusal.first, "): ", refusal.second);
   }
-  if (count > 0)
-    unsupported("the model has ", count, count == 1 ? " node" : " nodes", " that Kiln cannot import", lines);
+  if (count == 0) return;
+  const std::string message =
+      cat("the model has ", count, count == 1 ? " node" : " nodes", " that Kiln cannot import", lines);
+  if (demands_) throw Unbound(message, *demands_);
+  unsupported(message);
 }
 
 }  // namespace kiln::onnx

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "import/evaluator.h"
 #include "import/onnx/tensors.h"
+#include "support/unbound.h"
 
 namespace kiln::onnx {
 
@@ -46,6 +48,8 @@ class Translator {
   std::vector<Scope> scopes_;
   /// For each operator and reason, the names of the nodes.
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> refusals_;
+  /// What would lift all the refusals. None once there is one that nothing would.
+  std::optional<Demands> demands_ = Demands();
 };
 
 }  // namespace kiln::onnx
