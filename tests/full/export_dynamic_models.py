@@ -1,0 +1,98 @@
+"""Writes a model of test_dynamic_models.py: `export_dynamic_models.py NAME PATH`. Needs the `export` dependency group."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+import torchvision
+import transformers
+from huggingface_hub import hf_hub_download
+
+
+class Gpt2Step(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.model = transformers.AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
+
+    def forward(self, input_ids, attention_mask, past):
+        cache = transformers.DynamicCache(config=self.model.config)
+        for layer in range(len(past) // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        result = self.model(input_ids, attention_mask=attention_mask, past_key_values=cache)
+        return result.logits, *(half for layer in cache.layers for half in (layer.keys, layer.values))
+
+
+class WhisperDecoder(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")
+
+    def forward(self, input_ids, audio):
+        hidden = self.model.model.decoder(input_ids, encoder_hidden_states=audio, use_cache=False)[0]
+        return self.model.proj_out(hidden)
+
+
+def gpt2(path):
+    halves = [f"{layer}.{half}" for layer in range(12) for half in ("key", "value")]
+    past = [torch.randn(2, 12, 5, 64) for _ in halves]
+    program = torch.onnx.export(
+        Gpt2Step().eval(),
+        (torch.ones(2, 3, dtype=torch.int64), torch.ones(2, 8, dtype=torch.int64), past),
+        input_names=["input_ids", "attention_mask", *(f"past.{half}" for half in halves)],
+        output_names=["logits", *(f"present.{half}" for half in halves)],
+        dynamic_shapes=({0: "batch", 1: "length"}, {0: "batch", 1: "total"}, [{0: "batch", 2: "past"}] * len(past)),
+        verbose=False,
+    )
+    program.save(path, external_data=False)
+
+
+def whisper_decoder(path):
+    program = torch.onnx.export(
+        WhisperDecoder().eval(),
+        (torch.ones(2, 3, dtype=torch.int64), torch.randn(2, 40, 384)),
+        input_names=["input_ids", "audio"],
+        output_names=["logits"],
+        dynamic_shapes=({0: "batch", 1: "length"}, {0: "batch", 1: "frames"}),
+        verbose=False,
+    )
+    program.save(path, external_data=False)
+
+
+def piper(path):
+    shutil.copyfile(hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), path)
+
+
+def faster_rcnn(path):
+    """Untrained, with calibrated batch norms and a classifier whose scores are far enough apart not to tie."""
+    network = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
+        weights=None, weights_backbone=None, num_classes=5, box_detections_per_img=20
+    )
+    for norm in network.modules():
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            norm.momentum = 1.0
+            norm.weight.data.uniform_(0.5, 1.0)
+            norm.bias.data.uniform_(-0.1, 0.5)
+    with torch.no_grad():
+        network.backbone.train()(torch.randn(4, 3, 320, 320))
+        network.rpn.head.cls_logits.weight *= 20
+        network.roi_heads.box_predictor.cls_score.weight *= 20
+    torch.onnx.export(
+        network.eval(),
+        ([torch.rand(3, 300, 400)],),
+        path,
+        input_names=["image"],
+        output_names=["boxes", "labels", "scores"],
+        dynamic_axes={"image": {1: "height", 2: "width"}},
+        opset_version=17,
+        dynamo=False,
+    )
+
+
+if __name__ == "__main__":
+    name, path = sys.argv[1], Path(sys.argv[2])
+    torch.manual_seed(0)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial.onnx")
+    {"gpt2": gpt2, "whisper_decoder": whisper_decoder, "piper": piper, "faster_rcnn": faster_rcnn}[name](partial)
+    partial.rename(path)

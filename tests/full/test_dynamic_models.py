@@ -1,0 +1,73 @@
+"""Models with caches, control flow and sizes that depend on data give ONNX Runtime's answers, each from one artifact."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import kiln
+from bench.accuracy import error
+from bench.oracle import load_oracle
+from bench.suite import CACHE
+
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.fixture
+def check(request, tmp_path):
+    """For the model that the test is parametrised with: compares a run with the oracle's, and gives its outputs."""
+    name, guard_pages = request.param
+    path = CACHE / "models" / f"{name}.onnx"
+    if not path.exists():
+        exporter = Path(__file__).with_name("export_dynamic_models.py")
+        subprocess.run([CACHE / "bench-venv/bin/python", exporter, name, path], check=True)
+    kiln.compile(path, guard_pages=guard_pages).save(tmp_path / "model.kiln")
+    artifact, oracle = kiln.load(tmp_path / "model.kiln"), load_oracle(path)
+
+    def run(inputs):
+        outputs = artifact.run(inputs)
+        assert error(outputs, oracle(inputs)) <= 1
+        return outputs
+
+    return run
+
+
+def on_model(name):
+    return pytest.mark.parametrize("check", [(name, False), (name, True)], ids=["plain", "guarded"], indirect=True)
+
+
+@on_model("gpt2")
+def test_gpt2_goes_on_from_its_cache(check):
+    halves = [f"{layer}.{half}" for layer in range(12) for half in ("key", "value")]
+    for batch, lengths in [(1, [9, 1, 1]), (3, [20, 5])]:
+        past = {f"past.{half}": np.zeros((batch, 12, 0, 64), np.float32) for half in halves}
+        for length, total in zip(lengths, np.cumsum(lengths), strict=True):
+            tokens = RANDOM.integers(0, 50000, (batch, length))
+            outputs = check({"input_ids": tokens, "attention_mask": np.ones((batch, total), np.int64), **past})
+            past = {f"past.{half}": outputs[f"present.{half}"] for half in halves}
+
+
+@on_model("whisper_decoder")
+def test_whisper_decodes_any_length(check):
+    for batch, length, frames in [(1, 4, 1500), (2, 19, 77)]:
+        audio = RANDOM.standard_normal((batch, frames, 384), np.float32)
+        check({"input_ids": RANDOM.integers(0, 50000, (batch, length)), "audio": audio})
+
+
+@on_model("piper")
+def test_piper_speaks_for_as_long_as_its_text_decides(check):
+    samples = []
+    for length in [11, 40]:
+        phonemes = RANDOM.integers(3, 60, (1, length))
+        no_noise = np.float32([0, 1, 0])
+        speech = check({"input": phonemes, "input_lengths": np.array([length]), "scales": no_noise})["output"]
+        assert np.abs(speech).max() > 0.01
+        samples.append(speech.size)
+    assert samples[0] < samples[1]
+
+
+@on_model("faster_rcnn")
+def test_a_detector_finds_the_same_boxes(check):
+    for shape in [(3, 300, 400), (3, 333, 251)]:
+        assert len(check({"image": RANDOM.random(shape, np.float32)})["boxes"]) > 0
