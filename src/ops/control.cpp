@@ -207,7 +207,10 @@ Values external(const std::string& routine, const Values& operands, std::vector<
 Values unique(Value x) {
   const Shape count{x.graph().fresh_symbol("count")};
   const Type positions{DType::kInt64, count};
-  return external("unique", {x}, {{x.dtype(), count}, positions, {DType::kInt64, x.shape()}, positions}, count);
+  const Type inverse{DType::kInt64, {x.dim(0)}};
+  Type slices = x.type();
+  slices.shape[0] = count[0];
+  return external("unique", {x}, {slices, positions, inverse, positions}, count);
 }
 
 }  // namespace kiln::ops

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/random.h"
 #include "ops/sources.h"
 #include "passes/dead_code.h"
 #include "passes/queries.h"
@@ -23,7 +24,7 @@ bool is_at_hand(Value x) {
 }
 
 bool is_computable(const Node& node) {
-  return node.types.size() == 1 && !node.op->body && is_small(node.types[0].shape) &&
+  return node.types.size() == 1 && !node.op->body && !ops::is_entropy(node) && is_small(node.types[0].shape) &&
          std::ranges::all_of(node.operands, is_at_hand) && regions_of(node).empty() && node.mentioned_symbols().empty();
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "routines/unique.h"
+#include "routines/algorithms.h"
 #include "support/error.h"
 
 namespace kiln::routines {
@@ -13,10 +13,13 @@ struct Routine {
   std::string_view name;
   std::size_t operand_count;
   std::size_t result_count;
-  void (*function)(std::span<const abi::Tensor> operands, std::span<abi::Tensor> results, const Allocate& allocate);
+  void (*function)(Operands operands, Results results, const Allocate& allocate);
 };
 
 constexpr std::array kRoutines{
+    Routine{"entropy", 0, 1, entropy},
+    Routine{"non_max_suppression", 5, 1, non_max_suppression},
+    Routine{"top_k", 3, 1, top_k},
     Routine{"unique", 1, 4, unique},
 };
 

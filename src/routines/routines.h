@@ -14,10 +14,7 @@ namespace kiln::routines {
 using Allocate = std::function<void*(std::int64_t bytes)>;
 
 /// Runs the routine `name`. Each result comes with its rank, its type and room for its shape; the routine fills in the
-/// shape and the data. Artifacts refer to routines by name, so a name keeps its meaning for good.
-///
-/// - "unique": a flat operand of any type gives its distinct values in ascending order and, as int64, where each first
-///   occurs, which of them each element is, and how often each occurs. NaNs are one value, the last; so are 0 and -0.
+/// shape and the data. The routines are described in algorithms.h.
 void run(std::string_view name, std::span<const abi::Tensor> operands, std::span<abi::Tensor> results,
          const Allocate& allocate);
 

@@ -1,76 +1,48 @@
-#include "routines/unique.h"
-
 #include <algorithm>
-#include <cstring>
-#include <limits>
-#include <utility>
-#include <vector>
+#include <numeric>
 
+#include "routines/algorithms.h"
+#include "routines/tensors.h"
 #include "support/error.h"
 
 namespace kiln::routines {
-namespace {
 
-std::uint64_t bits_of_infinity(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat16: return 0x7c00;
-    case DType::kBfloat16: return 0x7f80;
-    case DType::kFloat32: return 0x7f80'0000;
-    case DType::kFloat64: return 0x7ff0'0000'0000'0000;
-    default: bug("no infinity is known for ", dtype);
-  }
-}
-
-/// An integer that sorts as the element does, so that one sort serves every type.
-std::uint64_t sort_key(const std::byte* element, DType dtype) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, element, size_of(dtype));
-  const std::uint64_t sign = std::uint64_t{1} << (8 * size_of(dtype) - 1);
-  if (is_signed_integer(dtype)) return bits ^ sign;
-  if (!is_float(dtype)) return bits;
-  const std::uint64_t magnitude = bits & ~sign;
-  if (magnitude > bits_of_infinity(dtype)) return std::numeric_limits<std::uint64_t>::max();
-  return (bits & sign) != 0 ? sign - magnitude : sign + magnitude;
-}
-
-/// Makes `result` a flat tensor of `length` elements.
-template <typename Element>
-Element* make_flat(abi::Tensor& result, DType dtype, std::int64_t length, const Allocate& allocate) {
-  if (result.rank != 1 || static_cast<DType>(result.dtype) != dtype) fail("unique gives a flat ", dtype, " result");
-  *const_cast<std::int64_t*>(result.shape) = length;
-  result.data = allocate(length * size_of(dtype));
-  return static_cast<Element*>(result.data);
-}
-
-}  // namespace
-
-void unique(std::span<const abi::Tensor> operands, std::span<abi::Tensor> results, const Allocate& allocate) {
-  if (operands[0].rank != 1) fail("unique takes a flat operand, not one of rank ", operands[0].rank);
-  const auto dtype = static_cast<DType>(operands[0].dtype);
-  const auto* elements = static_cast<const std::byte*>(operands[0].data);
-  const std::int64_t length = operands[0].shape[0];
-  const std::int64_t width = size_of(dtype);
-
-  std::vector<std::pair<std::uint64_t, std::int64_t>> sorted(length);
-  for (std::int64_t i = 0; i < length; ++i) sorted[i] = {sort_key(elements + i * width, dtype), i};
-  std::ranges::sort(sorted);
-  const auto starts_group = [&](std::int64_t i) { return i == 0 || sorted[i].first != sorted[i - 1].first; };
+void unique(Operands operands, Results results, const Allocate& allocate) {
+  const abi::Tensor& x = operands[0];
+  if (x.rank == 0) fail("unique takes no scalar");
+  const std::int64_t length = x.shape[0];
+  std::vector<std::uint64_t> keys(element_count(x));
+  read_sort_keys(x, 0, keys);
+  const std::int64_t width = length == 0 ? 0 : std::ssize(keys) / length;
+  const auto compare = [&](std::int64_t a, std::int64_t b) {
+    const auto start = [&](std::int64_t slice) { return keys.begin() + slice * width; };
+    return std::lexicographical_compare_three_way(start(a), start(a + 1), start(b), start(b + 1));
+  };
+  std::vector<std::int64_t> order(length);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](std::int64_t a, std::int64_t b) {
+    const auto relation = compare(a, b);
+    return relation == 0 ? a < b : relation < 0;
+  });
+  const auto starts_group = [&](std::int64_t i) { return i == 0 || compare(order[i - 1], order[i]) != 0; };
   std::int64_t groups = 0;
   for (std::int64_t i = 0; i < length; ++i) groups += starts_group(i) ? 1 : 0;
 
-  auto* values = make_flat<std::byte>(results[0], dtype, groups, allocate);
-  auto* first = make_flat<std::int64_t>(results[1], DType::kInt64, groups, allocate);
-  auto* inverse = make_flat<std::int64_t>(results[2], DType::kInt64, length, allocate);
-  auto* counts = make_flat<std::int64_t>(results[3], DType::kInt64, groups, allocate);
+  std::vector<std::int64_t> shape(x.shape, x.shape + x.rank);
+  shape[0] = groups;
+  auto* values = static_cast<std::byte*>(make_room(results[0], dtype_of(x), shape, allocate));
+  std::int64_t* first = make_integers(results[1], {groups}, allocate);
+  std::int64_t* inverse = make_integers(results[2], {length}, allocate);
+  std::int64_t* counts = make_integers(results[3], {groups}, allocate);
+  const std::int64_t bytes = width * size_of(dtype_of(x));
   for (std::int64_t i = 0, group = -1; i < length; ++i) {
-    const std::int64_t position = sorted[i].second;
     if (starts_group(i)) {
       ++group;
-      std::memcpy(values + group * width, elements + position * width, width);
-      first[group] = position;
+      std::copy_n(static_cast<const std::byte*>(x.data) + order[i] * bytes, bytes, values + group * bytes);
+      first[group] = order[i];
       counts[group] = 0;
     }
-    inverse[position] = group;
+    inverse[order[i]] = group;
     ++counts[group];
   }
 }

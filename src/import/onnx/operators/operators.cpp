@@ -13,8 +13,9 @@ const Operator* find_operator(std::string_view name) {
     std::map<std::string_view, Operator> operators;
     for (const auto family :
          {activation_operators, control_operators, elementwise_operators, indexing_operators, linear_operators,
-          normalization_operators, quantization_operators, recurrent_operators, reduction_operators, resize_operators,
-          shape_operators, slicing_operators, source_operators, windowed_operators}) {
+          normalization_operators, ordering_operators, quantization_operators, random_operators, recurrent_operators,
+          reduction_operators, region_operators, resize_operators, shape_operators, slicing_operators, source_operators,
+          windowed_operators}) {
       for (const Operator& row : family()) operators.emplace(row.name, row);
     }
     return operators;

@@ -1,0 +1,38 @@
+#include "ops/ordering.h"
+
+#include "ops/control.h"
+#include "ops/indexing.h"
+#include "ops/sources.h"
+#include "ops/views.h"
+#include "support/text.h"
+
+namespace kiln::ops {
+
+Value top_positions(Value x, std::int64_t axis, const Dim& k, bool largest) {
+  Graph& graph = x.graph();
+  require(graph, max(k - x.dim(axis), 0), {"cannot take the top ", k, cat(" along axis ", axis, " of "), x.shape()});
+  x = move_axis(x, axis, -1);
+  Shape shape(x.shape().begin(), x.shape().end() - 1);
+  const Dim rows = product(shape);
+  const Values operands{reshape(x, {rows, x.dim(-1)}), dimension(graph, k), scalar(graph, DType::kBool, largest)};
+  shape.push_back(k);
+  return move_axis(reshape(external("top_k", operands, {{DType::kInt64, {rows, k}}}, {})[0], shape), -1, axis);
+}
+
+Value take_along(Value x, Value positions, std::int64_t axis) {
+  Values indices;
+  for (std::int64_t i = 0; i < x.rank(); ++i) {
+    indices.push_back(i == normalize_axis(axis, x.rank()) ? positions : coordinate(x.graph(), positions.shape(), i));
+  }
+  return gather(x, indices);
+}
+
+Values unique_in_order(Value x) {
+  const Values sorted = unique(x);
+  const Value first = sorted[1];
+  const Value order = top_positions(first, 0, first.dim(0), false);
+  const Value places = scatter(order, iota(x.graph(), first.dim(0)), {order});
+  return {gather(sorted[0], {order}), gather(first, {order}), gather(places, {sorted[2]}), gather(sorted[3], {order})};
+}
+
+}  // namespace kiln::ops
