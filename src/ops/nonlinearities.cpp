@@ -33,7 +33,8 @@ Value softplus(Value x) {
 Value swish(Value x, double alpha) { return x * sigmoid(x * alpha); }
 
 Value tanh_gelu(Value x) {
-  return x * ((tanh(x * (x * x * 0.044715 + 1) * std::sqrt(2 / std::numbers::pi)) + 1) * 0.5);
+  // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel where x is negative.
+  return x * sigmoid(x * (x * x * 0.044715 + 1) * std::sqrt(8 / std::numbers::pi));
 }
 
 }  // namespace kiln::ops

@@ -56,7 +56,8 @@ def make_model(nodes, inputs, outputs=("y",), weights=None, shapes=None, opset=2
         [onnx.ValueInfoProto(name=name) for name in outputs],
         [numpy_helper.from_array(np.asarray(value), name) for name, value in (weights or {}).items()],
     )
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
+    opsets = {each.domain: 1 for each in nodes} | {"": opset}
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid(*row) for row in opsets.items()])
 
 
 def run_onnxruntime(model, inputs):

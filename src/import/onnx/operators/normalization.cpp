@@ -1,5 +1,6 @@
 // Operators that scale elements by statistics of their neighbours.
 #include "import/onnx/operators/operators.h"
+#include "ops/statistics.h"
 
 namespace kiln::onnx {
 namespace {
@@ -21,11 +22,8 @@ Ints softmax_axes(Call& call) {
   return call.opset() < 13 ? axes_from(call.input(0), call.integer("axis", 1)) : Ints{call.integer("axis", -1)};
 }
 
-Value log_softmax(Call& call) {
-  const Ints axes = softmax_axes(call);
-  const Value x = widened(call.input(0));
-  const Value shifted = x - reduce(Function::kMax, x, axes, kKeepDims);
-  return cast(shifted - log(sum(exp(shifted), axes, kKeepDims)), call.input(0).dtype());
+Value any_log_softmax(Call& call) {
+  return cast(log_softmax(widened(call.input(0)), softmax_axes(call)), call.input(0).dtype());
 }
 
 Value hardmax(Call& call) {
@@ -39,12 +37,31 @@ Value hardmax(Call& call) {
   return reshape(cast(equal(coordinate(call.graph(), rows.shape(), 1), chosen), x.dtype()), x.shape());
 }
 
-Value batch_normalization(Call& call) {
+/// Normalises with the statistics of the batch, and moves the running ones towards them.
+Values training_batch_normalization(Call& call) {
+  const Value x = widened(call.input(0));
+  expect_rank(x, 2);
+  Ints axes = axes_between(1, x.rank());
+  axes[0] = 0;
+  const Value average = mean(x, axes);
+  const Value spread = squeeze(variance(x, axes), axes);
+  const double momentum = call.real("momentum", 0.9);
+  const auto running = [&](Value before, Value present) {
+    const Value kept = reshape(cast(before, x.dtype()), present.shape()) * momentum;
+    return cast(present * (1 - momentum) + kept, before.dtype());
+  };
+  return {batch_norm(call.input(0), call.input(1), call.input(2), average, spread, epsilon(call)),
+          running(call.input(3), average), running(call.input(4), spread)};
+}
+
+Values batch_normalization(Call& call) {
   call.ignore("momentum");
   call.ignore("is_test");
-  if (call.flag("training_mode") || call.output_count() > 1) unsupported("training mode is not supported");
   if (!call.flag("spatial", true)) unsupported("spatial = 0 is not supported");
-  return batch_norm(call.input(0), call.input(1), call.input(2), call.input(3), call.input(4), epsilon(call));
+  // Before opset 14, a node asks for training by having more outputs.
+  if (call.opset() < 14 ? call.output_count() > 1 : call.flag("training_mode"))
+    return training_batch_normalization(call);
+  return {batch_norm(call.input(0), call.input(1), call.input(2), call.input(3), call.input(4), epsilon(call))};
 }
 
 Value scale_channels(Value x, Value scale, Value bias) {
@@ -79,17 +96,16 @@ Values layer_normalization(Call& call) {
   if (const Value bias = call.optional_input(2)) y = y + broadcast_to(bias, x.shape());
   if (call.output_count() == 1) return {y};
   const DType dtype = call.dtype("stash_type", DType::kFloat32);
-  const Value average = mean(x, axes, kKeepDims);
-  const Value centered = x - average;
-  return {y, cast(average, dtype), cast(1.0 / sqrt(mean(centered * centered, axes, kKeepDims) + epsilon(call)), dtype)};
+  return {y, cast(mean(x, axes, kKeepDims), dtype), cast(1.0 / sqrt(variance(x, axes) + epsilon(call)), dtype)};
 }
 
-Value rms_normalization(Call& call) {
+/// The second output is ONNX Runtime's, which calls this SimplifiedLayerNormalization.
+Values rms_normalization(Call& call) {
   const Value x = stashed(call);
   const Value scale = call.input(1);
-  const Value square = mean(x * x, axes_from(x, call.integer("axis", -1)), kKeepDims);
-  const Value y = cast(x * (1.0 / sqrt(square + epsilon(call))), scale.dtype());
-  return y * broadcast_to(scale, x.shape());
+  const Value factor = inverse_root_mean_square(x, axes_from(x, call.integer("axis", -1)), epsilon(call));
+  const Value y = cast(x * factor, scale.dtype());
+  return {y * broadcast_to(scale, x.shape()), cast(factor, call.dtype("stash_type", DType::kFloat32))};
 }
 
 Value mean_variance_normalization(Call& call) {
@@ -135,10 +151,11 @@ Operators normalization_operators() {
       {"InstanceNormalization", instance_normalization},
       {"LRN", local_response_normalization},
       {"LayerNormalization", layer_normalization},
-      {"LogSoftmax", log_softmax},
+      {"LogSoftmax", any_log_softmax},
       {"LpNormalization", lp_normalization},
       {"MeanVarianceNormalization", mean_variance_normalization},
       {"RMSNormalization", rms_normalization},
+      {"SimplifiedLayerNormalization", rms_normalization},
       {"Softmax", [](Call& call) { return softmax(call.input(0), softmax_axes(call)); }},
   };
 }

@@ -24,10 +24,14 @@ const Operator* find_operator(std::string_view name);
 
 using Operators = std::vector<Operator>;
 Operators activation_operators();
+Operators attention_operators();
 Operators control_operators();
 Operators elementwise_operators();
 Operators indexing_operators();
 Operators linear_operators();
+Operators loss_operators();
+Operators microsoft_attention_operators();
+Operators microsoft_fusion_operators();
 Operators normalization_operators();
 Operators ordering_operators();
 Operators quantization_operators();
@@ -41,6 +45,7 @@ Operators shape_operators();
 Operators signal_operators();
 Operators slicing_operators();
 Operators source_operators();
+Operators stateful_operators();
 Operators windowed_operators();
 
 /// `x` in its `compute_type`. Fails unless it is a float.
