@@ -57,6 +57,16 @@ enum {
 typedef struct kiln_model kiln_model;
 typedef struct kiln_context kiln_context;
 
+/* Only tensors go in and out. A sequence "x" is a vector of the elements of all its tensors, end to end, and then the
+ * port "x.shapes". An optional "x" is its value, and then the port "x.present". An absent input still needs a value of
+ * its type and shape, whose elements do not matter. */
+typedef int32_t kiln_role;
+enum {
+  KILN_VALUE = 0,
+  KILN_SHAPES = 1,  /* int64, with a row for each tensor; where their ranks differ, the shorter rows end in -1 */
+  KILN_PRESENCE = 2 /* a bool scalar */
+};
+
 /* An input or an output, as the model declares it. */
 typedef struct kiln_port {
   const char* name;
@@ -65,6 +75,7 @@ typedef struct kiln_port {
   const int64_t* shape;       /* -1 where the size is only known in a run */
   const char* const* symbols; /* the name of each such size, and NULL for the others */
   int64_t overwrites;         /* for an output, the index of the input that it updates in place; otherwise -1 */
+  kiln_role role;             /* one of the constants above */
 } kiln_port;
 
 /* An output of a run: dense and row-major. */

@@ -40,9 +40,9 @@ void translate_exception(const std::exception_ptr& exception, void* error_type) 
   }
 }
 
-nb::list shape_of(const Port& port) {
+nb::list to_list(const std::vector<artifact::Extent>& extents) {
   nb::list shape;
-  for (const artifact::Extent& extent : port.shape) {
+  for (const artifact::Extent& extent : extents) {
     const auto* symbol = std::get_if<std::string>(&extent);
     shape.append(symbol != nullptr ? nb::object(decode(*symbol)) : nb::int_(std::get<std::int64_t>(extent)));
   }
@@ -59,16 +59,28 @@ nb::object bfloat16_bits(nb::handle tensor) {
       nb::ndarray<nb::numpy, const std::uint16_t>(array.data(), shape.size(), shape.data(), owner, array.stride_ptr()));
 }
 
+Signature without_companions(Signature signature) {
+  const auto is_companion = [](const Port& port) { return port.role != Port::Role::kValue; };
+  std::erase_if(signature.inputs, is_companion);
+  std::erase_if(signature.outputs, is_companion);
+  return signature;
+}
+
 void bind_signature(nb::module_& module) {
   nb::class_<Port>(module, "Port")
       .def_prop_ro("name", [](const Port& port) { return decode(port.name); })
       .def_prop_ro("dtype", [](const Port& port) { return to_string(port.dtype); })
-      .def_prop_ro("shape", shape_of)
+      .def_prop_ro("shape", [](const Port& port) { return to_list(port.shape); })
+      .def_prop_ro("is_shapes", [](const Port& port) { return port.role == Port::Role::kShapes; })
+      .def_prop_ro("is_presence", [](const Port& port) { return port.role == Port::Role::kPresence; })
+      .def_prop_ro("outline",
+                   [](const Port& port) { return port.outline ? nb::object(to_list(*port.outline)) : nb::none(); })
       .def_ro("alias", &Port::alias)
       .def("refuse_type", [](const Port& port, const std::string& found) { runtime::wrong_type(port, found); });
   nb::class_<Signature>(module, "Signature")
       .def_ro("inputs", &Signature::inputs)
       .def_ro("outputs", &Signature::outputs)
+      .def("without_companions", without_companions)
       .def("refuse_name", [](const Signature& self, const std::string& name) { runtime::unknown_input(self, name); })
       .def("refuse_count", runtime::wrong_count)
       .def("refuse_missing", runtime::missing_input);

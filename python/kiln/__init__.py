@@ -11,7 +11,8 @@ import types as _types
 from kiln import _runtime
 from kiln._error import Error
 from kiln._graph import Graph, compile, read
-from kiln._model import Model, Port, load
+from kiln._model import Model, load
+from kiln._ports import Port
 
 __all__ = ["Error", "Graph", "Model", "Port", "compile", "load", "read"]
 __version__ = _runtime.version

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from kiln._arrays import as_array, dense
 from kiln._error import Error
-from kiln._model import Model, Path, Port, describe, model_of, thread_count
+from kiln._model import Model, Path, model_of, thread_count
+from kiln._ports import Port, describe
 
 if TYPE_CHECKING:
     from kiln import _compiler

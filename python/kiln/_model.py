@@ -3,29 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 
 from kiln import _runtime
-from kiln._arrays import Array, as_array, dense, numpy_type
+from kiln._arrays import Array, as_array, dense
 from kiln._error import Error
+from kiln._ports import Port, describe, describe_tensors, from_tensors, to_tensors
 
 Path: TypeAlias = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Port:
-    """An input or an output. A string in its shape is a size that each run decides."""
-
-    name: str
-    shape: tuple[int | str, ...]
-    dtype: np.dtype[Any]
-
-
-def describe(ports: Sequence[_runtime.Port]) -> tuple[Port, ...]:
-    return tuple(Port(port.name, tuple(port.shape), numpy_type(port.dtype)) for port in ports)
 
 
 class Runner(Protocol):
@@ -41,10 +28,14 @@ class Model:
         self, signature: _runtime.Signature, make_runner: Callable[[], Runner], artifact: _runtime.Model | None = None
     ) -> None:
         self._signature = signature
+        self._visible = signature.without_companions()
         self._make_runner = make_runner
         self._artifact = artifact
         self._inputs = describe(signature.inputs)
         self._outputs = describe(signature.outputs)
+        self._input_tensors = describe_tensors(signature.inputs)
+        self._output_tensors = describe_tensors(signature.outputs)
+        self._has_only_tensors = (self._inputs, self._outputs) == (self._input_tensors, self._output_tensors)
         self._positions = {port.name: index for index, port in enumerate(self._inputs)}
         self._output_names = [port.name for port in self._outputs]
         self._aliases = [(index, port.alias) for index, port in enumerate(signature.outputs) if port.alias is not None]
@@ -58,14 +49,14 @@ class Model:
     def outputs(self) -> tuple[Port, ...]:
         return self._outputs
 
-    def run(self, inputs: Mapping[str, object]) -> dict[str, Array]:
+    def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
         """Runs the model on inputs given by name, and returns its outputs by name, in the model's order."""
         if not isinstance(inputs, Mapping):
             raise Error(f"run takes a dict of inputs by name, not {type(inputs).__name__}; model(x) takes positions")
         values: list[object] = [None] * len(self._inputs)
         for name, value in inputs.items():
             if name not in self._positions:
-                self._signature.refuse_name(str(name))
+                self._visible.refuse_name(str(name))
             values[self._positions[name]] = value
         return dict(zip(self._output_names, self._call(values), strict=True))
 
@@ -88,18 +79,26 @@ class Model:
     def __repr__(self) -> str:
         return f"kiln.Model(inputs={self._inputs}, outputs={self._outputs})"
 
-    def _call(self, values: Sequence[object]) -> list[Array]:
+    def _call(self, values: Sequence[object]) -> list[Any]:
         if len(values) != len(self._inputs):
-            self._signature.refuse_count(len(values))
+            self._visible.refuse_count(len(values))
+        for index, value in enumerate(values):
+            if value is None and not self._inputs[index].is_optional:
+                self._visible.refuse_missing(index)
+        if self._has_only_tensors:
+            return self._call_with_tensors(values)
+        return from_tensors(self._outputs, self._call_with_tensors(to_tensors(self._inputs, values)))
+
+    def _call_with_tensors(self, values: Sequence[object]) -> list[Array]:
         given = [self._checked(index, value) for index, value in enumerate(values)]
         for _, alias in self._aliases:
             if not given[alias].flags.writeable:
-                raise Error(f"input {self._inputs[alias].name!r} is updated in place, but the array is read-only")
+                raise Error(f"input {self._input_tensors[alias].name!r} is updated in place, but the array is read-only")
         arrays = [dense(array) for array in given]
 
         outputs = [
             arrays[data] if isinstance(data, int) else np.ndarray(shape, port.dtype, data)
-            for (shape, data), port in zip(self._runner().run(arrays), self._outputs, strict=True)
+            for (shape, data), port in zip(self._runner().run(arrays), self._output_tensors, strict=True)
         ]
         for index, alias in self._aliases:
             if outputs[index] is not given[alias]:  # a dense copy was updated, or the interpreter ran
@@ -109,9 +108,7 @@ class Model:
 
     def _checked(self, index: int, value: object) -> Array:
         """Native code checks shapes. It sees only bytes, so types are checked here."""
-        if value is None:
-            self._signature.refuse_missing(index)
-        port = self._inputs[index]
+        port = self._input_tensors[index]
         array = as_array(port.name, value)
         if array.dtype != port.dtype and array.dtype != port.dtype.newbyteorder():
             self._signature.inputs[index].refuse_type(str(array.dtype))

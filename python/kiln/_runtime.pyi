@@ -18,6 +18,15 @@ class Port:
     @property
     def alias(self) -> int | None:
         """For an output, the index of the input that it overwrites."""
+    @property
+    def is_shapes(self) -> bool:
+        """Whether it holds the shapes of a sequence, whose elements are in the port before."""
+    @property
+    def is_presence(self) -> bool:
+        """Whether it says that the tensor or sequence before it has a value."""
+    @property
+    def outline(self) -> list[int | str] | None:
+        """For shapes, what they all are, if they have one rank."""
     def refuse_type(self, found: str, /) -> NoReturn: ...
 
 class Signature:
@@ -25,6 +34,8 @@ class Signature:
     def inputs(self) -> list[Port]: ...
     @property
     def outputs(self) -> list[Port]: ...
+    def without_companions(self) -> Signature:
+        """Leaves out shapes and flags, for errors that speak of the inputs as Python has them."""
     def refuse_name(self, name: str, /) -> NoReturn: ...
     def refuse_count(self, count: int, /) -> NoReturn: ...
     def refuse_missing(self, index: int, /) -> NoReturn: ...

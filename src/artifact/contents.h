@@ -18,12 +18,23 @@ namespace kiln::artifact {
 /// For an output it only describes the size: "batch", "2*length".
 using Extent = std::variant<std::int64_t, std::string>;
 
+/// A tensor that a call takes or gives. A sequence is a vector of all its elements, and then a port for its shapes; an
+/// optional is its value, and then a port for its flag.
 struct Port {
+  enum class Role {
+    kValue,
+    kShapes,    // int64, with a row for each tensor; where their ranks differ, the shorter rows end in -1
+    kPresence,  // a bool scalar
+  };
+
   std::string name;
   DType dtype;
   std::vector<Extent> shape;
   /// For an output: the input whose buffer it overwrites.
   std::optional<std::int64_t> alias;
+  Role role = Role::kValue;
+  /// For shapes: what every row is, if all have one rank. Here text stands for any size.
+  std::optional<std::vector<Extent>> outline;
 };
 
 struct Signature {

@@ -14,7 +14,9 @@ template <typename T, typename Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 // The stored fields of each record, named once for both directions. These lists are the file format.
-auto fields(Is<Port> auto& port) { return std::tie(port.name, port.dtype, port.shape, port.alias); }
+auto fields(Is<Port> auto& port) {
+  return std::tie(port.name, port.dtype, port.shape, port.alias, port.role, port.outline);
+}
 auto fields(Is<Signature> auto& signature) { return std::tie(signature.inputs, signature.outputs); }
 auto fields(Is<KernelSummary> auto& kernel) { return std::tie(kernel.strategy, kernel.sources); }
 auto fields(Is<Code> auto& code) {
@@ -34,6 +36,7 @@ class Encoder {
 
   void put(std::int64_t number) { append(std::as_bytes(std::span(&number, 1))); }
   void put(DType dtype) { put(static_cast<std::int64_t>(dtype)); }
+  void put(Port::Role role) { put(static_cast<std::int64_t>(role)); }
   void put(const std::string& text) {
     put(text.size());
     append(std::as_bytes(std::span(text)));
@@ -82,6 +85,7 @@ class Decoder {
   void get(std::int64_t& value) { value = number(); }
   void get(bool& flag) { flag = number(1) != 0; }
   void get(DType& dtype) { dtype = static_cast<DType>(number(kDTypeCount - 1)); }
+  void get(Port::Role& role) { role = static_cast<Port::Role>(number(static_cast<int>(Port::Role::kPresence))); }
   void get(std::string& text) {
     const auto bytes = take(number());
     text.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());

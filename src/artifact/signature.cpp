@@ -21,4 +21,9 @@ std::string type_of(const Port& port) {
   return cat(port.dtype, extents);
 }
 
+std::string sequence_type_of(const Port& elements, const Port& shapes) {
+  return cat("sequence of ",
+             shapes.outline ? type_of({"", elements.dtype, *shapes.outline}) : to_string(elements.dtype));
+}
+
 }  // namespace kiln::artifact

@@ -56,7 +56,11 @@ NamedArrays random_inputs(const artifact::Signature& signature, const ReadOption
   std::mt19937 random(kSeed);
   NamedArrays arrays;
   std::vector<std::string> described;
-  for (const auto& [name, dtype, declared, alias] : signature.inputs) {
+  for (const auto& [name, dtype, declared, alias, role, outline] : signature.inputs) {
+    if (role == artifact::Port::Role::kShapes) {
+      fail("cannot make up a sequence: give the elements of all its tensors as one vector, and their shapes as the ",
+           "rows of ", quote(name));
+    }
     const Ints shape = resolve(options.shapes.contains(name) ? options.shapes.at(name) : declared, sizes);
     arrays.emplace_back(name, random_array(dtype, shape, random));
     described.push_back(cat(quote(name), " ", dtype, shape));

@@ -22,6 +22,8 @@ Json describe(const std::vector<artifact::Port>& ports, const artifact::Signatur
     Json shape = Json::array();
     for (const artifact::Extent& extent : port.shape) std::visit([&](const auto& it) { shape.push_back(it); }, extent);
     list.push_back({{"name", port.name}, {"dtype", to_string(port.dtype)}, {"shape", shape}});
+    if (port.role == artifact::Port::Role::kShapes) list.back()["role"] = "shapes";
+    if (port.role == artifact::Port::Role::kPresence) list.back()["role"] = "presence";
     if (port.alias) list.back()["overwrites"] = signature.inputs[*port.alias].name;
   }
   return list;

@@ -35,6 +35,24 @@ std::string element_to_text(DType dtype, const std::byte* element) {
   return dtype == DType::kUint64 ? to_string(static_cast<std::uint64_t>(integer)) : to_string(integer);
 }
 
+/// A line for each.
+std::string ports_to_text(std::string_view side, const std::vector<artifact::Port>& ports,
+                          const artifact::Signature& signature) {
+  using enum artifact::Port::Role;
+  std::string text;
+  const artifact::Port* value = ports.data();
+  for (const artifact::Port& port : ports) {
+    text += cat(side, quote(port.name), " ", type_of(port));
+    if (port.role == kValue) value = &port;
+    if (port.role == kShapes)
+      text += cat(", which divides ", quote(value->name), " into a ", sequence_type_of(*value, port));
+    if (port.role == kPresence) text += cat(", which says whether ", quote(value->name), " has a value");
+    if (port.alias) text += cat(", which overwrites ", quote(signature.inputs[*port.alias].name));
+    text += "\n";
+  }
+  return text;
+}
+
 std::string variant_to_text(const Inspection::Variant& variant) {
   const artifact::Code& code = variant.code;
   std::string text = cat("target ", quote(code.target), code.guard_pages ? " with guard pages" : "", ": ",
@@ -51,13 +69,9 @@ std::string variant_to_text(const Inspection::Variant& variant) {
 }  // namespace
 
 std::string to_text(const Inspection& inspection) {
-  const auto& [inputs, outputs] = inspection.signature;
-  std::string text;
-  for (const artifact::Port& port : inputs) text += cat("input  ", quote(port.name), " ", type_of(port), "\n");
-  for (const artifact::Port& port : outputs) {
-    text += cat("output ", quote(port.name), " ", type_of(port),
-                port.alias ? cat(", which overwrites ", quote(inputs[*port.alias].name)) : "", "\n");
-  }
+  const artifact::Signature& signature = inspection.signature;
+  std::string text =
+      ports_to_text("input  ", signature.inputs, signature) + ports_to_text("output ", signature.outputs, signature);
   for (const Inspection::Variant& variant : inspection.variants) text += variant_to_text(variant);
   return text;
 }

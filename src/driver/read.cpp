@@ -1,6 +1,7 @@
 #include "artifact/reader.h"
 #include "driver/driver.h"
 #include "import/onnx/onnx.h"
+#include "ops/ports.h"
 #include "ops/registry.h"
 #include "support/git_lfs.h"
 #include "support/mapped_file.h"
@@ -34,9 +35,16 @@ artifact::Extent extent_of(const Dim& dim) {
   return atom && atom->kind == Atom::Kind::kSymbol ? atom->name : to_string(dim);
 }
 
-artifact::Port port_of(const std::string& name, Value value, std::optional<int> alias = {}) {
+artifact::Port port_of(const std::string& name, Value value, const std::optional<ops::Companion>& companion,
+                       std::optional<int> alias = {}) {
+  using enum artifact::Port::Role;
   artifact::Port port{.name = name, .dtype = value.dtype(), .alias = alias};
   for (const Dim& dim : value.shape()) port.shape.push_back(extent_of(dim));
+  if (companion) port.role = companion->role == ops::Companion::Role::kShapes ? kShapes : kPresence;
+  if (companion && companion->outline) {
+    port.outline.emplace();
+    for (const std::optional<Dim>& dim : *companion->outline) port.outline->push_back(dim ? extent_of(*dim) : "?");
+  }
   return port;
 }
 
@@ -61,8 +69,12 @@ Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options) t
 
 artifact::Signature signature_of(const Graph& graph) {
   artifact::Signature signature;
-  for (const auto& [name, value] : graph.inputs()) signature.inputs.push_back(port_of(name, value));
-  for (const auto& [name, value, alias] : graph.outputs()) signature.outputs.push_back(port_of(name, value, alias));
+  for (const auto& [name, value] : graph.inputs()) {
+    signature.inputs.push_back(port_of(name, value, ops::input_companion(value)));
+  }
+  for (const auto& [name, value, alias] : graph.outputs()) {
+    signature.outputs.push_back(port_of(name, value, ops::output_companion(value), alias));
+  }
   return signature;
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 
+#include "import/ports.h"
 #include "ops/control.h"
 #include "ops/sources.h"
 #include "support/error.h"
@@ -55,7 +57,8 @@ bool is_symbol(const ReadOptions::Extent& extent) { return std::holds_alternativ
 
 /// Adds to `options.dimensions` each declared name that `options.shapes` replaces by a size.
 ReadOptions with_shared_sizes(ReadOptions options, const std::vector<DeclaredInput>& inputs) {
-  for (const auto& [name, dtype, declared] : inputs) {
+  for (const DeclaredInput& input : inputs) {
+    const auto& [name, declared] = std::tie(input.name, input.shape);
     if (!declared || !options.shapes.contains(name)) continue;
     const Extents& given = options.shapes.at(name);
     for (std::size_t axis = 0; given.size() == declared->size() && axis < given.size(); ++axis) {
@@ -70,7 +73,8 @@ ReadOptions with_shared_sizes(ReadOptions options, const std::vector<DeclaredInp
 /// The symbols that `options.shapes` puts where the file declares something else.
 std::set<std::string> introduced_symbols(const std::vector<DeclaredInput>& inputs, const ReadOptions& options) {
   std::set<std::string> symbols;
-  for (const auto& [name, dtype, declared] : inputs) {
+  for (const DeclaredInput& input : inputs) {
+    const auto& [name, declared] = std::tie(input.name, input.shape);
     if (!options.shapes.contains(name)) continue;
     const Extents& given = options.shapes.at(name);
     for (std::size_t axis = 0; axis < given.size(); ++axis) {
@@ -138,10 +142,26 @@ Tensor constant_for(const DeclaredInput& input, const ReadOptions& options) {
   return tensor;
 }
 
+Item add_input(Graph& graph, const DeclaredInput& input, const ReadOptions& options) {
+  if (options.constants.contains(input.name)) {
+    if (input.is_sequence) unsupported("a sequence cannot be made a constant");
+    return ops::constant(graph, constant_for(input, options));
+  }
+  Item item;
+  if (input.is_sequence) {
+    const auto shape = input.shape ? std::optional(shape_of(input, options)) : std::nullopt;
+    item = add_sequence_input(graph, input.name, input.dtype, shape);
+  } else {
+    item = graph.add_input(input.name, {input.dtype, shape_of(input, options)});
+  }
+  if (input.is_optional) item.present = add_presence_input(graph, input.name);
+  return item;
+}
+
 }  // namespace
 
-std::map<std::string, Value> add_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
-                                        const ReadOptions& options) {
+std::map<std::string, Item> add_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
+                                       const ReadOptions& options) {
   std::vector<DeclaredInput> amended = inputs;
   std::set<std::string> names;
   for (DeclaredInput& input : amended) {
@@ -153,13 +173,11 @@ std::map<std::string, Value> add_inputs(Graph& graph, const std::vector<Declared
   expect_keys_among(options.dimensions, name_extents(amended), "input dimension");
 
   const ReadOptions sized = options.share_sizes ? with_shared_sizes(options, inputs) : options;
-  std::map<std::string, Value> values;
+  std::map<std::string, Item> values;
   for (const DeclaredInput& input : amended) {
     try {
       graph.set_origins({input.name});
-      values[input.name] = options.constants.contains(input.name)
-                               ? ops::constant(graph, constant_for(input, sized))
-                               : graph.add_input(input.name, {input.dtype, shape_of(input, sized)});
+      values[input.name] = add_input(graph, input, sized);
     } catch (const Error& error) {
       throw error.within(cat("input ", quote(input.name)));
     }
@@ -183,7 +201,8 @@ void expect_symbols_free(const Graph& graph, const std::vector<DeclaredInput>& i
 
 std::string replaced_shapes(const std::vector<DeclaredInput>& inputs, const ReadOptions& options) {
   std::string lines;
-  for (const auto& [name, dtype, shape] : inputs) {
+  for (const DeclaredInput& input : inputs) {
+    const auto& [name, shape] = std::tie(input.name, input.shape);
     if (!shape || !options.shapes.contains(name) || options.shapes.at(name) == *shape) continue;
     lines += cat("\n  input ", quote(name), " was set to ", describe(options.shapes.at(name)),
                  " by --shape or shapes=; the model declares ", describe(*shape));

@@ -25,6 +25,7 @@ Family scan_ops();
 Family indexing_ops();
 Family control_ops();
 Family sequence_ops();
+Family port_ops();
 Family random_ops();
 Family linear_ops();
 Family windowed_ops();

@@ -1,11 +1,15 @@
 #include "ops/requirements.h"
 
-#include "ops/control.h"
 #include "ops/map.h"
 #include "ops/reductions.h"
 #include "ops/views.h"
 
 namespace kiln::ops {
+
+void require_all(Value condition, const Message& message) {
+  if (condition.rank() > 0) condition = reduce(Function::kAnd, condition, axes_between(0, condition.rank()));
+  check(condition.graph(), bind(cast(condition, DType::kInt64), "holds") - 1, message);
+}
 
 void require_within(Value x, const Dim& low, const Dim& high, const std::string& role) {
   Graph& graph = x.graph();

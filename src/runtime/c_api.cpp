@@ -52,7 +52,7 @@ class Ports {
         symbols.push_back(symbol != nullptr ? symbol->c_str() : nullptr);
       }
       ports_.push_back({port.name.c_str(), static_cast<kiln_dtype>(port.dtype), shape.size(), shape.data(),
-                        symbols.data(), port.alias.value_or(-1)});
+                        symbols.data(), port.alias.value_or(-1), static_cast<kiln_role>(port.role)});
     }
   }
 

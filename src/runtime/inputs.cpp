@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifact/signature.h"
+#include "runtime/sequences.h"
 #include "support/error.h"
 
 namespace kiln::runtime {
@@ -129,6 +130,7 @@ void check_inputs(const Signature& signature, std::span<const abi::Tensor> input
     check_input(signature.inputs[index], inputs[index]);
   }
   check_symbols(signature, inputs);
+  check_sequences(signature, inputs);
   check_overlaps(signature, inputs);
 }
 

@@ -29,7 +29,8 @@ bool is_overwritten(const artifact::Signature& signature, std::size_t index);
 [[noreturn]] void wrong_type(const artifact::Port& port, std::string_view found);
 
 /// Fails, naming the input and the cause, unless generated code may rely on `inputs`: each is there, with its type,
-/// rank and fixed extents; extents that share a symbol agree; and no input overlaps one that is overwritten.
+/// rank and fixed extents; extents that share a symbol agree; a sequence is whole; and no input overlaps one that is
+/// overwritten.
 void check_inputs(const artifact::Signature& signature, std::span<const abi::Tensor> inputs);
 
 /// The size of the data of a tensor that has been checked.

@@ -1,9 +1,8 @@
 #include "import/onnx/call.h"
 
-#include <algorithm>
-
 #include "import/onnx/schedule.h"
 #include "import/onnx/translator.h"
+#include "import/onnx/types.h"
 #include "onnx/schema.pb.h"
 #include "ops/sources.h"
 
@@ -17,40 +16,38 @@ constexpr std::string_view kKinds[] = {"of another kind",  "a float", "an intege
                                        "a tensor",         "a graph", "a list of floats", "a list of integers",
                                        "a list of strings"};
 
-/// The inputs of the graph that `x` is computed from.
-std::vector<std::string> inputs_behind(Value x) {
-  const Graph& graph = x.graph();
-  std::set<const Node*> reached{&x.node()};
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    if (!reached.contains(*node)) continue;
-    for (const Value& operand : (*node)->operands) reached.insert(&operand.node());
-  }
-  std::vector<std::string> names;
-  for (const auto& [name, value] : graph.inputs()) {
-    if (reached.contains(&value.node())) names.push_back(name);
-  }
-  return names;
-}
-
 }  // namespace
 
-Call::Call(Translator& translator, const proto::Node& node, std::int64_t opset, Values inputs)
-    : translator_(translator), node_(node), opset_(opset), inputs_(std::move(inputs)) {}
+Call::Call(Translator& translator, Draft& draft, const proto::Node& node, std::int64_t opset, Items inputs)
+    : translator_(translator), draft_(draft), node_(node), opset_(opset), inputs_(std::move(inputs)) {}
 
 std::int64_t Call::output_count() const { return node_.outputs_size(); }
-Graph& Call::graph() const { return translator_.graph(); }
-Evaluator& Call::evaluator() const { return translator_.evaluator(); }
 
-Value Call::optional_input(std::size_t position) {
+Item Call::optional_item(std::size_t position) {
   read_inputs_.insert(position);
-  return position < inputs_.size() ? inputs_[position] : Value();
+  return position < inputs_.size() ? inputs_[position] : Item();
 }
 
-Value Call::input(std::size_t position) {
-  const Value value = optional_input(position);
-  if (!value) fail("its input ", position, " is missing");
-  return value;
+Item Call::item(std::size_t position) {
+  Item given = optional_item(position);
+  if (!given) fail("its input ", position, " is missing");
+  return given;
 }
+
+Items Call::items_from(std::size_t first) {
+  Items items;
+  for (std::size_t position = first; position < inputs_.size(); ++position) items.push_back(item(position));
+  return items;
+}
+
+Item Call::sequence(std::size_t position) {
+  Item given = unwrapped(draft_, item(position));
+  if (!form_of(given).is_sequence) fail("its input ", position, " must be a sequence, not ", form_of(given));
+  return given;
+}
+
+Value Call::optional_input(std::size_t position) { return optional_item(position) ? input(position) : Value(); }
+Value Call::input(std::size_t position) { return tensor_in(draft_, item(position)); }
 
 Values Call::inputs() {
   Values values{input(0)};
@@ -140,24 +137,27 @@ Value Call::argument(std::string_view name, std::size_t position, std::int64_t s
 
 Ints Call::static_integers(Value x, std::string_view role) const {
   if (is_float(x.dtype())) fail("its ", role, " must be integers, not ", x.type());
-  if (const std::optional<Shape> dims = evaluator().known_dims(x)) {
-    if (is_static(*dims)) return to_ints(*dims);
-    throw Unbound(
-        cat("its ", role, " ", *dims, " must be known when compiling: bind the dimensions with --dim or shapes="),
-        {.sizes = true});
-  }
-  const std::vector<std::string> names = inputs_behind(x);
-  if (names.empty()) throw Unbound(cat("its ", role, " must be known when compiling"), {.sizes = true});
-  std::vector<std::string> quoted;
-  std::ranges::transform(names, std::back_inserter(quoted), quote);
-  throw Unbound(
-      cat("its ", role, " must be known when compiling: bind ", join(quoted), " with --const or kiln.read(constants=)"),
-      {.values = {names.begin(), names.end()}});
+  if (const std::optional<Ints> known = evaluator().known_integers(x)) return *known;
+  draft_.demand(x, cat("its ", role));
 }
 
-Values Call::inline_graph(std::string_view name) {
-  const proto::Graph& subgraph = read(name, Stored::GRAPH, true)->graph();
-  return translator_.translate(subgraph, {}, output_names(subgraph));
+Items Call::run_subgraph(std::string_view name, Draft& draft, const Items& arguments) {
+  Items results = translator_.translate_subgraph(draft, read(name, Stored::GRAPH, true)->graph(), arguments);
+  draft.graph().set_origins({name_of(node_)});
+  return results;
+}
+
+std::vector<DType> Call::declared_output_types(std::string_view name) {
+  std::vector<DType> types;
+  for (const proto::Declaration& output : read(name, Stored::GRAPH, true)->graph().outputs()) {
+    types.push_back(read_type(output.name(), output.type()).dtype);
+  }
+  return types;
+}
+
+Nothing Call::nothing_of_type(std::string_view name) {
+  const DeclaredInput type = read_type("", read(name, Stored::OTHER, true)->type());
+  return {type.dtype, type.is_sequence};
 }
 
 void Call::expect_all_read() const {

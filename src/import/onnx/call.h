@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "import/evaluator.h"
+#include "import/item.h"
 #include "import/onnx/parse.h"
 #include "support/error.h"
 
@@ -21,17 +21,24 @@ class Translator;
 /// Where a fallback may be given, reading an absent attribute without one fails.
 class Call {
  public:
-  Call(Translator& translator, const proto::Node& node, std::int64_t opset, Values inputs);
+  Call(Translator& translator, Draft& draft, const proto::Node& node, std::int64_t opset, Items inputs);
 
   std::int64_t opset() const { return opset_; }
   std::int64_t output_count() const;
-  Graph& graph() const;
-  Evaluator& evaluator() const;
+  Draft& draft() const { return draft_; }
+  Graph& graph() const { return draft_.graph(); }
+  Evaluator& evaluator() const { return draft_.evaluator(); }
 
   Value input(std::size_t position);
   /// Null if it is absent.
   Value optional_input(std::size_t position);
   Values inputs();
+
+  /// The same for inputs that need not be tensors.
+  Item item(std::size_t position);
+  Item optional_item(std::size_t position);
+  Items items_from(std::size_t first);
+  Item sequence(std::size_t position);
 
   bool has(std::string_view name) const;
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {});
@@ -65,8 +72,12 @@ class Call {
   /// The elements of `x`, which decide a rank or an axis and so cannot wait until run time. `role` is for the error.
   Ints static_integers(Value x, std::string_view role) const;
 
-  /// Adds the nodes of a subgraph that takes no inputs, and gives its outputs.
-  Values inline_graph(std::string_view name);
+  /// Adds the nodes of a subgraph to `draft`, and gives its outputs.
+  Items run_subgraph(std::string_view name, Draft& draft, const Items& arguments);
+  /// The element types that a subgraph declares for its outputs.
+  std::vector<DType> declared_output_types(std::string_view name);
+  /// An empty optional, for a value of the type that an attribute holds.
+  Nothing nothing_of_type(std::string_view name);
 
   void expect_all_read() const;
 
@@ -75,9 +86,10 @@ class Call {
   const proto::Attribute* read(std::string_view name, int kind, bool required);
 
   Translator& translator_;
+  Draft& draft_;
   const proto::Node& node_;
   std::int64_t opset_;
-  Values inputs_;
+  Items inputs_;
   std::set<std::size_t> read_inputs_;
   std::set<std::string, std::less<>> read_attributes_;
 };

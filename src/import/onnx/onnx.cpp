@@ -6,6 +6,8 @@
 #include "import/inputs.h"
 #include "import/onnx/schedule.h"
 #include "import/onnx/translator.h"
+#include "import/onnx/types.h"
+#include "import/ports.h"
 #include "onnx/schema.pb.h"
 #include "support/error.h"
 
@@ -52,19 +54,7 @@ Names input_names(const proto::Graph& source, const Names& outputs, const ReadOp
 }
 
 DeclaredInput from_declaration(const proto::Declaration& declaration) {
-  if (!declaration.type().has_tensor()) unsupported("only tensors are supported, not sequences, optionals or maps");
-  const proto::TensorType& type = declaration.type().tensor();
-  DeclaredInput input{declaration.name(), element_type(type.element_type())};
-  if (type.has_shape()) input.shape.emplace();
-  for (const proto::Extent& extent : type.shape().extents()) {
-    // Some exporters write an unknown extent as -1, and some as "?".
-    if (extent.has_size() && extent.size() >= 0) {
-      input.shape->emplace_back(extent.size());
-    } else {
-      input.shape->emplace_back(extent.symbol() == "?" ? "" : extent.symbol());
-    }
-  }
-  return input;
+  return read_type(declaration.name(), declaration.type());
 }
 
 DeclaredInput from_type(const std::string& name, const Type& type) {
@@ -92,13 +82,15 @@ DeclaredInput describe_input(const proto::Model& model, const ModelFile& file, c
     }
   }
   const Graph before = read_graph(model, file, {.outputs = Names{name}, .weights = options.weights});
+  if (before.outputs().size() > 1) unsupported("a model cannot be cut at a sequence or an optional");
   return from_type(name, before.outputs()[0].value.type());
 }
 
 Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOptions& options) {
   Graph graph;
   ExternalData external(file.path, options.weights);
-  Translator translator(model, file, external, graph);
+  Draft draft(graph);
+  Translator translator(model, file, external);
 
   const Names outputs = options.outputs.value_or(output_names(model.graph()));
   if (outputs.empty()) fail("the model has no outputs");
@@ -112,10 +104,10 @@ Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOpt
     }
   }
 
-  const std::map<std::string, Value> given = add_inputs(graph, inputs, options);
-  Values results;
+  const std::map<std::string, Item> given = add_inputs(graph, inputs, options);
+  Items results;
   try {
-    results = translator.translate(model.graph(), given, outputs);
+    results = translator.translate(draft, model.graph(), given, outputs);
     expect_symbols_free(graph, inputs, options);
   } catch (const Error& error) {
     throw Error(error.kind(), error.what() + replaced_shapes(inputs, options));
@@ -123,7 +115,8 @@ Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOpt
   translator.expect_all_supported();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (std::ranges::count(outputs, outputs[i]) > 1) fail("there are two outputs named ", quote(outputs[i]));
-    graph.add_output(outputs[i], results[i]);
+    graph.set_origins({outputs[i]});
+    add_output(draft, outputs[i], results[i]);
   }
   graph.set_origins({});
   return graph;

@@ -19,7 +19,7 @@ namespace {
 namespace io = google::protobuf::io;
 using Wire = google::protobuf::internal::WireFormatLite;
 
-enum class Part { kOther, kModel, kGraph, kNode, kAttribute, kTensor, kElements };
+enum class Part { kOther, kModel, kFunction, kGraph, kNode, kAttribute, kTensor, kElements };
 
 constexpr int kRawElementsField = 9;
 
@@ -31,6 +31,9 @@ struct Nesting {
 };
 constexpr Nesting kNestings[] = {
     {Part::kModel, proto::Model::kGraphFieldNumber, Part::kGraph},
+    {Part::kModel, proto::Model::kFunctionsFieldNumber, Part::kFunction},
+    {Part::kFunction, proto::Function::kNodesFieldNumber, Part::kNode},
+    {Part::kFunction, proto::Function::kDefaultsFieldNumber, Part::kAttribute},
     {Part::kGraph, proto::Graph::kNodesFieldNumber, Part::kNode},
     {Part::kGraph, proto::Graph::kWeightsFieldNumber, Part::kTensor},
     {Part::kNode, proto::Node::kAttributesFieldNumber, Part::kAttribute},

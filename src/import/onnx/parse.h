@@ -9,10 +9,12 @@ namespace kiln::onnx {
 // NOLINTBEGIN(bugprone-forward-declaration-namespace): some are named as parts of the IR are
 namespace proto {
 class Attribute;
+class Function;
 class Graph;
 class Model;
 class Node;
 class Tensor;
+class Type;
 }  // namespace proto
 // NOLINTEND(bugprone-forward-declaration-namespace)
 

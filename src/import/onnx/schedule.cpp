@@ -9,15 +9,24 @@
 namespace kiln::onnx {
 namespace {
 
-/// Its inputs, and all that its subgraphs read.
-std::vector<std::string> names_read(const proto::Node& node) {
-  std::vector<std::string> names(node.inputs().begin(), node.inputs().end());
-  for (const proto::Attribute& attribute : node.attributes()) {
-    std::ranges::copy(output_names(attribute.graph()), std::back_inserter(names));
-    for (const proto::Node& inner : attribute.graph().nodes()) {
-      std::ranges::copy(names_read(inner), std::back_inserter(names));
-    }
+std::set<std::string> names_read(const proto::Node& node);
+
+/// What a subgraph reads from the graphs round it.
+std::set<std::string> outer_names(const proto::Graph& graph) {
+  std::set<std::string> names;
+  for (const proto::Declaration& output : graph.outputs()) names.insert(output.name());
+  for (const proto::Node& node : graph.nodes()) names.merge(names_read(node));
+  for (const proto::Declaration& input : graph.inputs()) names.erase(input.name());
+  for (const proto::Tensor& weight : graph.weights()) names.erase(weight.name());
+  for (const proto::Node& node : graph.nodes()) {
+    for (const std::string& name : node.outputs()) names.erase(name);
   }
+  return names;
+}
+
+std::set<std::string> names_read(const proto::Node& node) {
+  std::set<std::string> names(node.inputs().begin(), node.inputs().end());
+  for (const proto::Attribute& attribute : node.attributes()) names.merge(outer_names(attribute.graph()));
   return names;
 }
 

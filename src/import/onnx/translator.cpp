@@ -9,98 +9,176 @@
 namespace kiln::onnx {
 namespace {
 
-/// The default domain has two names.
-std::string domain_name(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+/// Bounds the recursion through subgraphs and functions. Exporters nest as deep as a model's modules, a dozen or so.
+constexpr std::size_t kDeepestNesting = 100;
+
+Error unknown_operator() { return {Error::Kind::kUnsupported, "this operator is not supported"}; }
 
 /// The operator's name, after its domain if that is not the default one.
 std::string qualified_name(const proto::Node& node) {
   return domain_name(node.domain()).empty() ? node.operator_name() : cat(node.domain(), ".", node.operator_name());
 }
 
-}  // namespace
-
-Translator::Translator(const proto::Model& model, const ModelFile& file, ExternalData& external, Graph& graph)
-    : file_(file), external_(external), graph_(graph) {
-  for (const proto::OperatorSet& set : model.operator_sets()) opsets_[domain_name(set.domain())] = set.version();
-  if (opsets_.empty()) fail("the ONNX model is truncated or damaged: it names no opset");
+bool is_used(const std::string& name, const std::set<std::string>& used) {
+  return !name.empty() && used.contains(name);
 }
 
-Values Translator::translate(const proto::Graph& source, std::map<std::string, Value> given,
-                             const std::vector<std::string>& outputs) {
-  if (!source.sparse_weights().empty()) unsupported("sparse initializers are not supported");
-  std::set<std::string> names;
-  for (const auto& [name, value] : given) names.insert(name);
-  const Schedule plan = schedule(source, names, outputs);
+/// Old exporters list a subgraph's weights after its inputs.
+std::map<std::string, Item> name_arguments(const proto::Graph& graph, const Items& arguments) {
+  int count = graph.inputs_size();
+  const auto is_weight = [&](int i) {
+    return std::ranges::count(graph.weights(), graph.inputs(i).name(), &proto::Tensor::name) > 0;
+  };
+  while (count > arguments.size() && is_weight(count - 1)) --count;
+  if (count != arguments.size()) fail("its subgraph must have ", arguments.size(), " inputs, not ", count);
+  std::map<std::string, Item> named;
+  for (int i = 0; i < count; ++i) named[graph.inputs(i).name()] = arguments[i];
+  return named;
+}
 
-  Scope& scope = scopes_.emplace_back(Scope{std::move(given)});
+}  // namespace
+
+Translator::Translator(const proto::Model& model, const ModelFile& file, ExternalData& external)
+    : file_(file), external_(external), functions_(model) {
+  for (const proto::OperatorSet& set : model.operator_sets()) model_opsets_[domain_name(set.domain())] = set.version();
+  if (model_opsets_.empty()) fail("the ONNX model is truncated or damaged: it names no opset");
+}
+
+Items Translator::translate(Draft& draft, const proto::Graph& source, std::map<std::string, Item> given,
+                            const std::vector<std::string>& outputs) {
+  return translate_in({&draft, scopes_.empty() ? model_opsets_ : scopes_.back().opsets, std::move(given)}, source,
+                      outputs);
+}
+
+Items Translator::translate_subgraph(Draft& draft, const proto::Graph& subgraph, const Items& arguments) {
+  Items results = translate(draft, subgraph, name_arguments(subgraph, arguments), output_names(subgraph));
+  if (std::ranges::any_of(results, std::logical_not())) throw Blocked();
+  return results;
+}
+
+Items Translator::translate_in(Scope scope, const proto::Graph& source, const std::vector<std::string>& outputs) {
+  if (!source.sparse_weights().empty()) unsupported("sparse initializers are not supported");
+  if (scopes_.size() > kDeepestNesting)
+    unsupported("subgraphs and functions nest more than ", kDeepestNesting, " deep");
+  std::set<std::string> names;
+  for (const auto& [name, item] : scope.items) names.insert(name);
+  const Schedule plan = schedule(source, names, outputs);
   for (const proto::Tensor& weight : source.weights()) scope.weights[weight.name()] = &weight;
-  for (const proto::Node* node : plan.nodes) translate_node(*node, plan.used);
-  Values results;
-  for (const std::string& name : outputs) {
-    graph_.set_origins({name});
-    results.push_back(find(name));
+
+  Graph& graph = scope.draft->graph();
+  Items results;
+  scopes_.push_back(std::move(scope));
+  try {
+    for (const proto::Node* node : plan.nodes) translate_node(*node, plan.used);
+    for (const std::string& name : outputs) {
+      graph.set_origins({name});
+      results.push_back(find(name));
+    }
+  } catch (const Error&) {
+    scopes_.pop_back();
+    throw;
   }
   scopes_.pop_back();
   return results;
 }
 
-Value Translator::find(const std::string& name) {
+Item Translator::find(const std::string& name) {
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (scope->values.contains(name)) return scope->values.at(name);
+    if (scope->items.contains(name)) return scope->items.at(name);
     if (scope->weights.contains(name)) {
-      const Value weight = ops::constant(graph_, tensor(*scope->weights.at(name)));
-      return scope->values[name] = weight;
+      const Value weight = ops::constant(scope->draft->graph(), tensor(*scope->weights.at(name)));
+      return scope->items[name] = weight;
     }
   }
   fail("the model has no tensor named ", quote(name));
 }
 
 void Translator::translate_node(const proto::Node& node, const std::set<std::string>& used) {
-  const std::size_t depth = scopes_.size();
-  Values results;
+  Items results;
   try {
-    graph_.set_origins({name_of(node)});
+    scopes_.back().draft->graph().set_origins({name_of(node)});
     results = convert(node, used);
+  } catch (const Blocked&) {
+    refuse_unknown_operators_inside(node);
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::kBadInput) {
       throw error.within(cat("node ", quote(name_of(node)), " (", describe_operator(node), ")"));
     }
-    refusals_[{describe_operator(node), error.what()}].push_back(quote(name_of(node)));
-    const auto* unbound = dynamic_cast<const Unbound*>(&error);
-    if (!unbound) demands_.reset();
-    if (demands_) demands_->add(unbound->demands());
-    scopes_.resize(depth);
+    refuse(node, error);
   }
   results.resize(node.outputs_size());
   // Where the user has cut the graph at one output of several, the input that stands for it stays.
-  for (int i = 0; i < node.outputs_size(); ++i) scopes_.back().values.emplace(node.outputs(i), results[i]);
+  for (int i = 0; i < node.outputs_size(); ++i) scopes_.back().items.emplace(node.outputs(i), results[i]);
 }
 
-Values Translator::convert(const proto::Node& node, const std::set<std::string>& used) {
+Items Translator::convert(const proto::Node& node, const std::set<std::string>& used) {
+  const proto::Function* function = functions_.find(node);
   const Operator* definition = find_operator(qualified_name(node));
-  if (!definition) unsupported("this operator is not supported");
-  const auto opset = opsets_.find(domain_name(node.domain()));
-  if (opset == opsets_.end()) fail("the model names no opset for its domain");
+  if (!function && !definition) throw unknown_operator();
 
-  Values inputs;
+  Items inputs;
   for (const std::string& name : node.inputs()) {
-    inputs.push_back(name.empty() ? Value() : find(name));
-    if (!name.empty() && !inputs.back()) return {};
+    inputs.push_back(name.empty() ? Item() : find(name));
+    if (!name.empty() && !inputs.back()) throw Blocked();
   }
-  Call call(*this, node, opset->second, std::move(inputs));
-  Values results = definition->convert(call);
+  if (function) return call_function(*function, node, inputs, used);
+
+  const Scope& scope = scopes_.back();
+  const auto opset = scope.opsets.find(domain_name(node.domain()));
+  if (opset == scope.opsets.end()) fail("the model names no opset for its domain");
+  Call call(*this, *scope.draft, node, opset->second, std::move(inputs));
+  Items results = definition->convert(call);
   call.expect_all_read();
   for (int i = results.size(); i < node.outputs_size(); ++i) {
-    if (!node.outputs(i).empty() && used.contains(node.outputs(i))) unsupported("its output ", i, " is not supported");
+    if (is_used(node.outputs(i), used)) unsupported("its output ", i, " is not supported");
   }
   return results;
+}
+
+Items Translator::call_function(const proto::Function& function, const proto::Node& node, const Items& inputs,
+                                const std::set<std::string>& used) {
+  const proto::Graph body = instantiate(function, node);
+  Items arguments;
+  std::ranges::remove_copy_if(inputs, std::back_inserter(arguments), std::logical_not());
+  Scope scope{scopes_.back().draft, model_opsets_, name_arguments(body, arguments)};
+  for (const proto::OperatorSet& set : function.operator_sets())
+    scope.opsets[domain_name(set.domain())] = set.version();
+
+  std::vector<std::string> wanted;
+  for (int i = 0; i < node.outputs_size(); ++i) {
+    if (is_used(node.outputs(i), used)) wanted.push_back(body.outputs(i).name());
+  }
+  const Items found = translate_in(std::move(scope), body, wanted);
+  Items results;
+  auto next = found.begin();
+  for (const std::string& name : node.outputs()) results.push_back(is_used(name, used) ? *next++ : Item());
+  return results;
+}
+
+void Translator::refuse(const proto::Node& node, const Error& reason) {
+  const auto* unbound = dynamic_cast<const Unbound*>(&reason);
+  if (!unbound) demands_.reset();
+  if (demands_) demands_->add(unbound->demands());
+  std::vector<std::string>& names = refusals_[{describe_operator(node), reason.what()}];
+  const std::string name = quote(name_of(node));
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+void Translator::refuse_unknown_operators_inside(const proto::Node& node) {
+  for (const proto::Attribute& attribute : node.attributes()) {
+    for (const proto::Node& inner : attribute.graph().nodes()) {
+      if (!functions_.find(inner) && !find_operator(qualified_name(inner))) refuse(inner, unknown_operator());
+      refuse_unknown_operators_inside(inner);
+    }
+  }
 }
 
 std::string Translator::describe_operator(const proto::Node& node) const {
   const std::string quoted = quote(qualified_name(node));
   const std::string name = quoted.substr(1, quoted.size() - 2);
-  const auto opset = opsets_.find(domain_name(node.domain()));
-  return opset == opsets_.end() ? name : cat(name, ", opset ", opset->second);
+  const Opsets& opsets = scopes_.back().opsets;
+  const auto opset = opsets.find(domain_name(node.domain()));
+  return opset == opsets.end() ? name : cat(name, ", opset ", opset->second);
 }
 
 void Translator::expect_all_supported() const {

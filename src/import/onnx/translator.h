@@ -1,50 +1,63 @@
 // Walks the graphs of a model, and hands each node to its converter.
 #pragma once
 
+#include <exception>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "import/evaluator.h"
+#include "import/item.h"
+#include "import/onnx/functions.h"
 #include "import/onnx/tensors.h"
 #include "support/unbound.h"
 
 namespace kiln::onnx {
 
-/// It carries on past a node that is unsupported, to find the others. What depends on one is a null `Value`.
+/// It carries on past a node that is unsupported, to find the others. What depends on one is a null `Item`.
 class Translator {
  public:
-  Translator(const proto::Model& model, const ModelFile& file, ExternalData& external, Graph& graph);
+  Translator(const proto::Model& model, const ModelFile& file, ExternalData& external);
 
-  /// Adds what computes `outputs` from `given`. A subgraph also sees the names of the graphs round it.
-  Values translate(const proto::Graph& source, std::map<std::string, Value> given,
-                   const std::vector<std::string>& outputs);
+  /// Adds to `draft` what computes `outputs` from `given`. A subgraph also sees the names of the graphs round it.
+  Items translate(Draft& draft, const proto::Graph& source, std::map<std::string, Item> given,
+                  const std::vector<std::string>& outputs);
+  /// The same for all of a subgraph. If an output is null, the node that it belongs to is given up.
+  Items translate_subgraph(Draft& draft, const proto::Graph& subgraph, const Items& arguments);
 
   /// Fails if any node was unsupported, listing them all.
   void expect_all_supported() const;
 
-  Graph& graph() { return graph_; }
-  Evaluator& evaluator() { return evaluator_; }
   Tensor tensor(const proto::Tensor& stored) { return read_tensor(stored, file_, external_); }
 
  private:
+  using Opsets = std::map<std::string, std::int64_t>;  // by domain
+
   struct Scope {
-    std::map<std::string, Value> values;
+    Draft* draft;
+    Opsets opsets;
+    std::map<std::string, Item> items;
     std::map<std::string, const proto::Tensor*> weights;
   };
 
-  Value find(const std::string& name);
+  /// Thrown through the converter of a node whose subgraph needs one that is unsupported.
+  struct Blocked : std::exception {};
+
+  Items translate_in(Scope scope, const proto::Graph& source, const std::vector<std::string>& outputs);
+  Item find(const std::string& name);
   void translate_node(const proto::Node& node, const std::set<std::string>& used);
-  Values convert(const proto::Node& node, const std::set<std::string>& used);
+  Items convert(const proto::Node& node, const std::set<std::string>& used);
+  Items call_function(const proto::Function& function, const proto::Node& node, const Items& inputs,
+                      const std::set<std::string>& used);
+  void refuse(const proto::Node& node, const Error& reason);
+  void refuse_unknown_operators_inside(const proto::Node& node);
   std::string describe_operator(const proto::Node& node) const;
 
   const ModelFile& file_;
   ExternalData& external_;
-  Graph& graph_;
-  Evaluator evaluator_;
-  std::map<std::string, std::int64_t> opsets_;  // by domain
+  Functions functions_;
+  Opsets model_opsets_;
   std::vector<Scope> scopes_;
   /// For each operator and reason, the names of the nodes.
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> refusals_;

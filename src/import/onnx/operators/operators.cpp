@@ -4,8 +4,11 @@
 
 namespace kiln::onnx {
 
-Values Operator::convert(Call& call) const {
-  return std::visit([&](auto function) { return Values{function(call)}; }, converter);
+Items Operator::convert(Call& call) const {
+  if (const auto* function = std::get_if<Value (*)(Call&)>(&converter)) return {(*function)(call)};
+  if (const auto* function = std::get_if<Items (*)(Call&)>(&converter)) return (*function)(call);
+  const Values results = std::get<Values (*)(Call&)>(converter)(call);
+  return {results.begin(), results.end()};
 }
 
 const Operator* find_operator(std::string_view name) {
@@ -16,8 +19,8 @@ const Operator* find_operator(std::string_view name) {
           indexing_operators,         linear_operators,        loss_operators,      microsoft_attention_operators,
           microsoft_fusion_operators, normalization_operators, ordering_operators,  quantization_operators,
           random_operators,           recurrent_operators,     reduction_operators, region_operators,
-          resize_operators,           shape_operators,         slicing_operators,   source_operators,
-          stateful_operators,         windowed_operators}) {
+          resize_operators,           sequence_operators,      shape_operators,     slicing_operators,
+          source_operators,           stateful_operators,      windowed_operators}) {
       for (const Operator& row : family()) operators.emplace(row.name, row);
     }
     return operators;

@@ -14,9 +14,9 @@ struct Operator {
   /// With its domain in front, unless that is the default one.
   std::string_view name;
   /// One converter serves every opset. It may leave out the last outputs, which are then unsupported.
-  std::variant<Value (*)(Call&), Values (*)(Call&)> converter;
+  std::variant<Value (*)(Call&), Values (*)(Call&), Items (*)(Call&)> converter;
 
-  Values convert(Call& call) const;
+  Items convert(Call& call) const;
 };
 
 /// Null if there is none.
@@ -41,6 +41,7 @@ Operators reduction_operators();
 Operators region_operators();
 Operators resize_operators();
 Operators sampling_operators();
+Operators sequence_operators();
 Operators shape_operators();
 Operators signal_operators();
 Operators slicing_operators();

@@ -1,0 +1,126 @@
+#include "import/onnx/functions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "import/onnx/schedule.h"
+#include "onnx/schema.pb.h"
+#include "support/error.h"
+
+namespace kiln::onnx {
+namespace {
+
+using Callees = std::set<const proto::Function*>;
+
+void find_callees(const Functions& functions, const auto& nodes, Callees& callees) {
+  for (const proto::Node& node : nodes) {
+    if (const proto::Function* callee = functions.find(node)) callees.insert(callee);
+    for (const proto::Attribute& attribute : node.attributes()) {
+      find_callees(functions, attribute.graph().nodes(), callees);
+    }
+  }
+}
+
+/// Rewrites a copy of a function's body for one call.
+class Instance {
+ public:
+  Instance(const proto::Function& function, const proto::Node& call) : prefix_(name_of(call) + "/") {
+    for (int i = 0; i < function.inputs_size(); ++i) {
+      if (i >= call.inputs_size() || call.inputs(i).empty()) absent_.insert(function.inputs(i));
+    }
+    for (const proto::Attribute& fallback : function.defaults()) attributes_[fallback.name()] = &fallback;
+    for (const proto::Attribute& given : call.attributes()) {
+      if (!attributes_.contains(given.name()) && std::ranges::count(function.attribute_names(), given.name()) == 0) {
+        fail("the function has no attribute ", quote(given.name()));
+      }
+      attributes_[given.name()] = &given;
+    }
+  }
+
+  std::string renamed(const std::string& name) const {
+    return name.empty() || absent_.contains(name) ? "" : prefix_ + name;
+  }
+
+  void rewrite(proto::Graph& graph) const {
+    for (proto::Tensor& weight : *graph.mutable_weights()) weight.set_name(renamed(weight.name()));
+    for (proto::Declaration& input : *graph.mutable_inputs()) input.set_name(renamed(input.name()));
+    for (proto::Declaration& output : *graph.mutable_outputs()) output.set_name(renamed(output.name()));
+    for (proto::Node& node : *graph.mutable_nodes()) rewrite(node);
+  }
+
+ private:
+  void rewrite(proto::Node& node) const {
+    if (!node.name().empty()) node.set_name(prefix_ + node.name());
+    for (std::string& name : *node.mutable_inputs()) name = renamed(name);
+    for (std::string& name : *node.mutable_outputs()) name = renamed(name);
+    google::protobuf::RepeatedPtrField<proto::Attribute> attributes;
+    attributes.Swap(node.mutable_attributes());
+    for (proto::Attribute& attribute : attributes) {
+      if (attribute.reference().empty()) {
+        if (attribute.has_graph()) rewrite(*attribute.mutable_graph());
+        *node.add_attributes() = std::move(attribute);
+      } else if (const auto given = attributes_.find(attribute.reference()); given != attributes_.end()) {
+        (*node.add_attributes() = *given->second).set_name(attribute.name());
+      }
+    }
+  }
+
+  std::string prefix_;
+  std::set<std::string> absent_;
+  std::map<std::string, const proto::Attribute*> attributes_;
+};
+
+}  // namespace
+
+std::string domain_name(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+Functions::Functions(const proto::Model& model) {
+  for (const proto::Function& function : model.functions()) {
+    const std::tuple key(domain_name(function.domain()), function.name(), function.overload());
+    if (!by_domain_name_and_overload_.emplace(key, &function).second) {
+      fail("the function ", quote(function.name()), " is defined twice");
+    }
+  }
+  refuse_recursion();
+}
+
+const proto::Function* Functions::find(const proto::Node& node) const {
+  const auto found =
+      by_domain_name_and_overload_.find({domain_name(node.domain()), node.operator_name(), node.overload()});
+  return found == by_domain_name_and_overload_.end() ? nullptr : found->second;
+}
+
+void Functions::refuse_recursion() const {
+  std::map<const proto::Function*, Callees> callees;
+  for (const auto& [key, function] : by_domain_name_and_overload_) {
+    find_callees(*this, function->nodes(), callees[function]);
+    for (const proto::Attribute& fallback : function->defaults()) {
+      find_callees(*this, fallback.graph().nodes(), callees[function]);
+    }
+  }
+  for (const auto& [key, function] : by_domain_name_and_overload_) {
+    Callees reached;
+    for (Callees pending = callees[function]; !pending.empty();) {
+      const proto::Function* callee = pending.extract(pending.begin()).value();
+      if (callee == function) fail("the function ", quote(function->name()), " calls itself, which ONNX forbids");
+      if (reached.insert(callee).second) pending.insert(callees[callee].begin(), callees[callee].end());
+    }
+  }
+}
+
+proto::Graph instantiate(const proto::Function& function, const proto::Node& call) {
+  if (call.inputs_size() > function.inputs_size() || call.outputs_size() > function.outputs_size()) {
+    fail("it has ", call.inputs_size(), " inputs and ", call.outputs_size(), " outputs, but its function has ",
+         function.inputs_size(), " and ", function.outputs_size());
+  }
+  proto::Graph body;
+  *body.mutable_nodes() = function.nodes();
+  for (int i = 0; i < call.inputs_size(); ++i) {
+    if (!call.inputs(i).empty()) body.add_inputs()->set_name(function.inputs(i));
+  }
+  for (const std::string& name : function.outputs()) body.add_outputs()->set_name(name);
+  Instance(function, call).rewrite(body);
+  return body;
+}
+
+}  // namespace kiln::onnx

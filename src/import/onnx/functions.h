@@ -1,0 +1,33 @@
+// The functions that a model defines for its own nodes to call.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "import/onnx/parse.h"
+
+namespace kiln::onnx {
+
+/// The default domain has two names. This is the empty one.
+std::string domain_name(const std::string& domain);
+
+class Functions {
+ public:
+  /// Fails if one calls itself, or is defined twice.
+  explicit Functions(const proto::Model& model);
+
+  /// The one that `node` calls. Null if there is none.
+  const proto::Function* find(const proto::Node& node) const;
+
+ private:
+  void refuse_recursion() const;
+
+  std::map<std::tuple<std::string, std::string, std::string>, const proto::Function*> by_domain_name_and_overload_;
+};
+
+/// The body of `function`, with the attributes that `call` gives it. Its names start with that of `call`. It has an
+/// input for each that `call` does not leave out.
+proto::Graph instantiate(const proto::Function& function, const proto::Node& call);
+
+}  // namespace kiln::onnx
