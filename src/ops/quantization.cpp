@@ -83,6 +83,7 @@ Value spread(Value parameters, Value x, std::int64_t axis, std::int64_t block_si
 }
 
 Value centered(Value codes, Value zero_point) {
+  if (size_of(codes.dtype()) > 4 || codes.dtype() == kUint32) fail(codes.dtype(), " is not a quantised type");
   const DType wide = is_float(codes.dtype()) ? kFloat32 : kInt32;
   if (!zero_point) return cast(codes, wide);
   if (zero_point.dtype() != codes.dtype()) fail(codes.dtype(), " cannot have a zero point of ", zero_point.dtype());

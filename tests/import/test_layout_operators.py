@@ -80,6 +80,15 @@ def test_padding(case, target, form):
     Case("Scatter", MATRIX, i64([0, 2], [2, 1]), floats(2, 2), opset=9),
     Case("ScatterND", X, i64([1, -1], [0, 1]), floats(2, 4)),
     *(Case("ScatterND", MATRIX, i64([1], [1]), floats(2, 4), reduction=name) for name in ["add", "mul", "min", "max"]),
+    *(
+        Case("ScatterND", table, i64([0], [-3], [1]), updates, reduction="mean", opset=29, expected=expected)
+        for table, updates, expected in [
+            np.float16([[60000, 1, 5], [60000, 30000, 2], [50000, 1.5, 5]]),
+            np.int8([[-100, 100, 5], [-100, -101, 103], [-101, 101, 5]]),
+            np.int64([[2**63 - 1, 7, 5], [2**63 - 1, 2**63 - 2, -8], [2**63 - 2, -1, 5]]),
+            np.uint64([[2**64 - 1, 7, 5], [2**64 - 1, 2**64 - 2, 8], [2**64 - 2, 7, 5]]),
+        ]
+    ),
     Case("Compress", MATRIX, np.array([False, True, True]), axis=1),
     Case("Compress", MATRIX, np.array([False, True, True])),
     Case("NonZero", np.floor(X)),

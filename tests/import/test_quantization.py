@@ -143,6 +143,7 @@ def test_products(case, target, form):
         (Case("QuantizeLinear", floats(2, 8), scales(2, 2)), "need a block size"),
         (Case("QuantizeLinear", floats(2, 8), scales(3)), r"cannot broadcast \[3\] to \[8\]"),
         (Case("QuantizeLinear", floats(2), ONE, np.int8(0), output_dtype=2), "uint8 cannot have a zero point of int8"),
+        (Case("DequantizeLinear", B.astype(np.int64), ONE), "int64 is not a quantised type"),
         (Case("DequantizeLinear", B, ONE, np.uint8(0)), "int8 cannot have a zero point of uint8"),
         (Case("DequantizeLinear", B, np.array(1, "float8_e8m0fnu"), opset=24), "output_dtype must name a wider float"),
     ],

@@ -1,5 +1,6 @@
 // Operators whose indices are data.
 #include "import/onnx/operators/operators.h"
+#include "ops/scatter_mean.h"
 
 namespace kiln::onnx {
 namespace {
@@ -51,18 +52,19 @@ std::optional<Function> combiner(Call& call) {
       "reduction", {{"none", std::nullopt}, {"add", kAdd}, {"mul", kMul}, {"min", kMin}, {"max", kMax}});
 }
 
+Value scatter_at(Call& call, const Values& indices) {
+  if (call.text("reduction", "none") == "mean") return scatter_mean(call.input(0), call.input(2), indices);
+  return scatter(call.input(0), call.input(2), indices, combiner(call));
+}
+
 Value gather_elements(Call& call) { return gather(call.input(0), element_indices(call, call.input(0), call.input(1))); }
 Value gather_tuples(Call& call) {
   return gather(call.input(0), tuple_indices(call.input(0), call.input(1), call.integer("batch_dims", 0)));
 }
 
-Value scatter_elements(Call& call) {
-  return scatter(call.input(0), call.input(2), element_indices(call, call.input(0), call.input(1)), combiner(call));
-}
+Value scatter_elements(Call& call) { return scatter_at(call, element_indices(call, call.input(0), call.input(1))); }
 
-Value scatter_tuples(Call& call) {
-  return scatter(call.input(0), call.input(2), tuple_indices(call.input(0), call.input(1), 0), combiner(call));
-}
+Value scatter_tuples(Call& call) { return scatter_at(call, tuple_indices(call.input(0), call.input(1), 0)); }
 
 Value flattened(Value x) { return reshape(x, {product(x.shape())}); }
 
