@@ -14,7 +14,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 include(cmake/layers.cmake)
 
 # From the bottom up. A layer sees the headers of those that it names under USES, and no others.
-foreach(layer support abi artifact routines runtime target ir ops reference import passes loop lower codegen driver cli)
+foreach(layer support abi artifact routines runtime target ir ops reference import passes
+    loop lower codegen driver verify cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -68,7 +68,7 @@ void check_signals() {
 }
 
 nb::object compile_graph(SharedGraph& shared, const std::string& target, bool guard_pages,
-                         const std::optional<Path>& dump) {
+                         const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes) {
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
     const nb::gil_scoped_release release;
@@ -81,7 +81,8 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       check_signals();
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
-    write(compile(shared.graph, {target, guard_pages, text_of(dump), progress}), file);
+    write(compile(shared.graph, {target, guard_pages, text_of(dump), progress, pipeline_without(disabled_passes)}),
+          file);
   }
   // The other module loads it, so that every model in the process runs on that module's pool.
   return nb::module_::import_("kiln._runtime").attr("load_descriptor")(file.descriptor());
@@ -118,7 +119,8 @@ NB_MODULE(_compiler, module) {
       .def("add_constant", add_constant);
   nb::class_<SharedGraph>(module, "Graph")
       .def_ro("signature", &SharedGraph::signature)
-      .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none())
+      .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
+           nb::arg("disabled_passes"))
       .def("run", interpret_graph);
   module.def("read_file", read_file);
   module.def("read_bytes", read_bytes);

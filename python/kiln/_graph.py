@@ -126,12 +126,13 @@ def compile(
     *,
     guard_pages: bool = False,
     dump: Path | None = None,
+    disable_passes: Sequence[str] = (),
 ) -> Model:
     """Compiles a model: a file, its bytes, or what `read` gave.
 
     `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes` is as for `read`, and
     `threads` as for `load`. `guard_pages` makes slow code that faults if it passes the end of a buffer. `dump` is a
-    folder that gets the IR after each stage.
+    folder that gets the IR after each stage. `disable_passes` names optimisations to leave out, such as "fusion".
     """
     count, shapes = thread_count(threads), _checked_shapes(shapes)
     if isinstance(source, Graph):
@@ -139,7 +140,9 @@ def compile(
     else:
         graph = read(source, shapes)._native
     if target != "reference":
-        return model_of(graph.compile(target, guard_pages, dump), count)
+        return model_of(graph.compile(target, guard_pages, dump, _names(disable_passes) or []), count)
     if guard_pages or dump is not None:
         raise Error("guard_pages and dump need a target that is compiled")
+    if disable_passes:
+        raise Error("disable_passes needs a target that is compiled")
     return Model(graph.signature, lambda: graph)

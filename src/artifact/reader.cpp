@@ -139,4 +139,12 @@ Artifact read(int descriptor, const std::string& name) {
   return parse(std::make_shared<MappedFile>(descriptor, name), name);
 }
 
+void check_weights(const Artifact& artifact) try {
+  for (const Variant& variant : artifact.variants) {
+    if (checksum(variant.weights) != variant.weights_checksum) damaged("its weights do not match their checksum");
+  }
+} catch (const Error& error) {
+  throw error.within(quote(artifact.name));
+}
+
 }  // namespace kiln::artifact

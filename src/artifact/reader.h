@@ -35,4 +35,7 @@ bool is_artifact(std::span<const std::byte> bytes);
 Artifact read(const std::string& path);
 Artifact read(int descriptor, const std::string& name);
 
+/// Reads every weight, and fails if they do not match their checksums.
+void check_weights(const Artifact& artifact);
+
 }  // namespace kiln::artifact

@@ -27,6 +27,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   add_repeated(command, "--const", arguments.constants, "INPUT=VALUE", "Make an input constant: 1, [2,3] or FILE.npy");
   command.add_option("--dump", arguments.dump, "Write the IR after each stage into a folder")->type_name("FOLDER");
   command.add_flag("--guard-pages", arguments.guard_pages, "Put guard pages round every buffer (slow)");
+  add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
   return command;
 }
 
@@ -63,7 +64,14 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   bench.add_option("--runs", arguments.runs, "By default, as many as fit in two seconds")->type_name("N");
 
   CLI::App& inspect = add_command(app, arguments, Command::kInspect, "inspect", "List inputs, outputs and kernels");
-  for (CLI::App* command : {&bench, &inspect}) command->add_flag("--json", arguments.json, "Print JSON");
+
+  CLI::App& verify = add_command(app, arguments, Command::kVerify, "verify", "Check a model's compiled results");
+  add_run_options(verify, arguments);
+  verify
+      .add_option("--expected", arguments.expected,
+                  "Outputs by name, or an ONNX test folder; by default the interpreter's")
+      ->type_name("FILE.npz|FOLDER");
+  for (CLI::App* command : {&bench, &inspect, &verify}) command->add_flag("--json", arguments.json, "Print JSON");
 
   if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);
   try {

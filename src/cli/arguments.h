@@ -7,7 +7,7 @@
 
 namespace kiln::cli {
 
-enum class Command { kCompile, kRun, kBench, kInspect };
+enum class Command { kCompile, kRun, kBench, kInspect, kVerify };
 
 /// Options as they were typed. Those that repeat hold NAME=VALUE.
 struct Arguments {
@@ -22,14 +22,17 @@ struct Arguments {
   std::vector<std::string> constants;
   std::optional<std::string> dump;
   bool guard_pages = false;
+  std::vector<std::string> disabled_passes;
 
   std::vector<std::string> inputs;
   std::optional<std::string> input_archive;
+  std::optional<std::string> expected;
   int threads = 0;
   std::optional<int> runs;
 
   bool uses_random_inputs() const {
-    return (command == Command::kRun || command == Command::kBench) && inputs.empty() && !input_archive;
+    return command != Command::kCompile && command != Command::kInspect && inputs.empty() && !input_archive &&
+           !expected;
   }
 };
 

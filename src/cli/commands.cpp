@@ -13,6 +13,7 @@
 #include "cli/numpy_files.h"
 #include "cli/reports.h"
 #include "cli/source.h"
+#include "cli/verify.h"
 #include "support/error.h"
 
 namespace kiln::cli {
@@ -20,7 +21,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-enum ExitCode { kDone = 0, kBadInput = 2, kUnsupported = 3, kBug = 70 };
+enum ExitCode { kDone = 0, kResultsDiffer = 1, kBadInput = 2, kUnsupported = 3, kBug = 70 };
 
 /// The first runs fault in the weights and the arena, and wake the CPU.
 constexpr std::chrono::milliseconds kWarmUpTime{200};
@@ -94,17 +95,25 @@ void inspect_command(const Arguments& arguments) {
   print(arguments.json ? to_json(inspection) : to_text(inspection));
 }
 
-void perform(const Arguments& arguments) {
+ExitCode verify_command(const Arguments& arguments) {
+  const Verification verification = verify_model(arguments, pipeline_without(arguments.disabled_passes));
+  print(arguments.json ? to_json(verification) : to_text(verification));
+  return verification.matches() ? kDone : kResultsDiffer;
+}
+
+ExitCode perform(const Arguments& arguments) {
   std::error_code missing;
   if (arguments.output && std::filesystem::equivalent(arguments.model, *arguments.output, missing)) {
     fail("the output ", quote(*arguments.output), " would overwrite the model");
   }
   switch (arguments.command) {
-    case Command::kCompile: return compile_command(arguments);
-    case Command::kRun: return run_command(arguments);
-    case Command::kBench: return bench_command(arguments);
-    case Command::kInspect: return inspect_command(arguments);
+    case Command::kCompile: compile_command(arguments); break;
+    case Command::kRun: run_command(arguments); break;
+    case Command::kBench: bench_command(arguments); break;
+    case Command::kInspect: inspect_command(arguments); break;
+    case Command::kVerify: return verify_command(arguments);
   }
+  return kDone;
 }
 
 int report(ExitCode code, const char* message) {
@@ -116,8 +125,8 @@ int report(ExitCode code, const char* message) {
 
 int run_command_line(const std::vector<std::string>& words) {
   try {
-    if (const auto arguments = parse_arguments(words)) perform(*arguments);
-    return kDone;
+    const auto arguments = parse_arguments(words);
+    return arguments ? perform(*arguments) : kDone;
   } catch (const Error& error) {
     return report(error.kind() == Error::Kind::kUnsupported ? kUnsupported : kBadInput, error.what());
   } catch (const std::bad_alloc&) {

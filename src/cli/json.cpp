@@ -1,3 +1,4 @@
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "cli/reports.h"
@@ -43,6 +44,28 @@ Json describe(const Inspection::Variant& variant) {
           {"kernels", kernels}};
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json describe(const Verification::Run& run) {
+  Json outputs = Json::array();
+  for (const auto& [name, difference] : run.outputs) {
+    outputs.push_back({{"name", name}, {"difference", text_or_null(difference.value_or(""))}});
+  }
+  return {{"name", text_or_null(run.name)},
+          {"against", run.against_interpreter ? "interpreter" : "expected"},
+          {"random_inputs", run.random_inputs},
+          {"matches", run.matches()},
+          {"failure", text_or_null(run.failure.value_or(""))},
+          {"outputs", outputs}};
+}
+
+Json describe(const Verification::Fault& fault) {
+  constexpr std::array kStages{"import", "pass", "lowering"};
+  return {{"stage", kStages.at(static_cast<int>(fault.stage))},
+          {"node", text_or_null(fault.node)},
+          {"pass", text_or_null(fault.pass)}};
+}
+
 }  // namespace
 
 std::string to_json(const Inspection& inspection) {
@@ -63,6 +86,15 @@ std::string to_json(const Measurement& measurement) {
                 {"minimum_ms", measurement.minimum_ms},
                 {"median_ms", measurement.median_ms},
                 {"p90_ms", measurement.p90_ms}});
+}
+
+std::string to_json(const Verification& verification) {
+  Json runs = Json::array();
+  for (const Verification::Run& run : verification.runs) runs.push_back(describe(run));
+  return print({{"matches", verification.matches()},
+                {"weights_checked", verification.weights_checked},
+                {"runs", runs},
+                {"fault", verification.fault ? describe(*verification.fault) : Json()}});
 }
 
 }  // namespace kiln::cli

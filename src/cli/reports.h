@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,12 +32,48 @@ struct Measurement {
   std::map<std::string, std::vector<std::int64_t>> input_shapes;
 };
 
+/// What `kiln verify` finds.
+struct Verification {
+  struct Output {
+    std::string name;
+    std::optional<std::string> difference;
+  };
+  struct Run {
+    /// Its data set's folder, if it has one.
+    std::string name;
+    bool against_interpreter;
+    bool random_inputs;
+    std::vector<Output> outputs;
+    /// The error, if the model gave no outputs.
+    std::optional<std::string> failure;
+
+    bool matches() const;
+  };
+  /// kImport means that compiled code matches the interpreter, so the expected outputs may be at fault too.
+  enum class Stage { kImport, kPass, kLowering };
+  /// A name that is not known is empty.
+  struct Fault {
+    Stage stage;
+    std::string node;
+    std::string pass;
+  };
+
+  bool weights_checked = false;
+  std::vector<Run> runs;
+  /// For the first run that differs, if the model is a source that was compiled.
+  std::optional<Fault> fault;
+
+  bool matches() const;
+};
+
 std::string to_text(const Inspection& inspection);
 std::string to_text(const Measurement& measurement);
+std::string to_text(const Verification& verification);
 /// One line, with the first few elements.
 std::string to_text(const std::string& name, const abi::Tensor& output);
 
 std::string to_json(const Inspection& inspection);
 std::string to_json(const Measurement& measurement);
+std::string to_json(const Verification& verification);
 
 }  // namespace kiln::cli

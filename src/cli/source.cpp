@@ -17,8 +17,6 @@
 namespace kiln::cli {
 namespace {
 
-bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
-
 void expect_symbol(const artifact::Signature& signature, const std::string& name) {
   std::set<std::string> quoted;
   for (const artifact::Port& port : signature.inputs) {
@@ -39,28 +37,6 @@ void expect_rank(const artifact::Port& port, const std::vector<artifact::Extent>
        has_words ? kCommaHint : "");
 }
 
-/// Reads an artifact, and refuses the options that come too late for one.
-artifact::Artifact read_artifact(const Arguments& arguments) {
-  if (arguments.target || !arguments.constants.empty() || arguments.dump || arguments.guard_pages) {
-    fail(quote(arguments.model), " is already compiled; --target, --const, --dump and --guard-pages need its source");
-  }
-  if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
-    fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
-  }
-  artifact::Artifact artifact = artifact::read(arguments.model);
-  const ReadOptions options = read_options_of(arguments);
-  for (const auto& [name, shape] : options.shapes) {
-    expect_rank(artifact.signature.inputs[runtime::input_index(artifact.signature, name)], shape);
-  }
-  for (const auto& [name, size] : options.dimensions) expect_symbol(artifact.signature, name);
-  return artifact;
-}
-
-Graph read_for_interpreter(const Arguments& arguments) {
-  if (arguments.dump || arguments.guard_pages) fail("--dump and --guard-pages need a target that is compiled");
-  return read_model(arguments.model, read_options_of(arguments));
-}
-
 artifact::Artifact compile_in_memory(const Arguments& arguments) {
   ProgressLine progress;
   const OutputFile file = OutputFile::in_memory(arguments.model);
@@ -77,17 +53,48 @@ Runner native_runner(artifact::Artifact artifact, int threads) {
 
 }  // namespace
 
-artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
-  if (arguments.target == kReferenceTarget) {
-    fail("the target \"reference\" is the interpreter, and has no artifact; `kiln run` takes it");
+bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
+
+artifact::Artifact read_artifact(const Arguments& arguments) {
+  if (arguments.target || !arguments.constants.empty() || arguments.dump || arguments.guard_pages) {
+    fail(quote(arguments.model), " is already compiled; --target, --const, --dump and --guard-pages need its source");
   }
+  if (!arguments.disabled_passes.empty())
+    fail(quote(arguments.model), " is already compiled; --disable-pass needs its source");
+  if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
+    fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
+  }
+  artifact::Artifact artifact = artifact::read(arguments.model);
+  const ReadOptions options = read_options_of(arguments);
+  for (const auto& [name, shape] : options.shapes) {
+    expect_rank(artifact.signature.inputs[runtime::input_index(artifact.signature, name)], shape);
+  }
+  for (const auto& [name, size] : options.dimensions) expect_symbol(artifact.signature, name);
+  return artifact;
+}
+
+Graph read_for_interpreter(const Arguments& arguments) {
+  if (arguments.dump || arguments.guard_pages) fail("--dump and --guard-pages need a target that is compiled");
+  if (!arguments.disabled_passes.empty()) fail("--disable-pass needs a target that is compiled");
+  return read_model(arguments.model, read_options_of(arguments));
+}
+
+CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& progress) {
   const auto report = [&progress](std::string_view stage, std::int64_t done, std::int64_t total) {
     DeferredInterruption::check();
     progress.update(stage, done, total);
   };
-  report("reading", 0, 1);
-  return compile(read_model(arguments.model, read_options_of(arguments)),
-                 {arguments.target.value_or("host"), arguments.guard_pages, arguments.dump, report});
+  return {arguments.target.value_or("host"), arguments.guard_pages, arguments.dump, report,
+          pipeline_without(arguments.disabled_passes)};
+}
+
+artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
+  if (arguments.target == kReferenceTarget) {
+    fail("the target \"reference\" is the interpreter, and has no artifact; `kiln run` takes it");
+  }
+  const CompileOptions options = compile_options_of(arguments, progress);
+  options.progress("reading", 0, 1);
+  return compile(read_model(arguments.model, read_options_of(arguments)), options);
 }
 
 Runner make_runner(const Arguments& arguments) {

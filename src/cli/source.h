@@ -8,12 +8,23 @@
 
 #include "abi/abi.h"
 #include "artifact/contents.h"
+#include "artifact/reader.h"
 #include "cli/arguments.h"
 #include "cli/progress.h"
 #include "cli/reports.h"
+#include "driver/driver.h"
 #include "runtime/output.h"
 
 namespace kiln::cli {
+
+bool is_artifact_file(const std::string& path);
+
+/// Each reads the model, and refuses the options that only a compile takes.
+artifact::Artifact read_artifact(const Arguments& arguments);
+Graph read_for_interpreter(const Arguments& arguments);
+
+/// They refer to `progress`.
+CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& progress);
 
 /// Reads and compiles a source model. `progress` must live until the contents have been written.
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress);

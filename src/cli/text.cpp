@@ -66,6 +66,28 @@ std::string variant_to_text(const Inspection::Variant& variant) {
   return text;
 }
 
+std::string run_to_text(const Verification::Run& run) {
+  const std::string prefix = run.name.empty() ? "" : cat(quote(run.name), ": ");
+  if (run.failure) return cat(prefix, "the model fails: ", *run.failure, "\n");
+  const char* oracle = run.against_interpreter ? "the interpreter" : "what is expected";
+  std::string text;
+  for (const auto& [name, difference] : run.outputs) {
+    text += cat(prefix, "output ", quote(name),
+                difference ? cat(" differs from ", oracle, ": ", *difference) : cat(" matches ", oracle), "\n");
+  }
+  return text;
+}
+
+std::string fault_to_text(const Verification::Fault& fault) {
+  if (fault.stage == Verification::Stage::kImport) {
+    return "compiled code matches the interpreter, so the fault is in the import or in the expected outputs\n";
+  }
+  return cat(
+      fault.node.empty() ? "" : cat("the first node that differs is ", quote(fault.node), "\n"), "the fault is in ",
+      fault.stage == Verification::Stage::kPass ? cat("the pass ", quote(fault.pass)) : "lowering or code generation",
+      "\n");
+}
+
 }  // namespace
 
 std::string to_text(const Inspection& inspection) {
@@ -81,6 +103,13 @@ std::string to_text(const Measurement& measurement) {
              ", 90th percentile ", milliseconds(measurement.p90_ms), "\n", counted(measurement.runs, "run"), " on ",
              counted(measurement.threads, "thread"), ", target ", quote(measurement.target),
              measurement.random_inputs ? ", random inputs" : "", "\n");
+}
+
+std::string to_text(const Verification& verification) {
+  std::string text = verification.weights_checked ? "the weights match their checksum\n" : "";
+  if (verification.runs.empty()) text += "no results were compared: an artifact needs --expected for that\n";
+  for (const Verification::Run& run : verification.runs) text += run_to_text(run);
+  return verification.fault ? text + fault_to_text(*verification.fault) : text;
 }
 
 std::string to_text(const std::string& name, const abi::Tensor& output) {

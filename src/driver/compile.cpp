@@ -9,7 +9,6 @@
 #include "loop/verifier.h"
 #include "lower/lower.h"
 #include "passes/optimize.h"
-#include "passes/orient_contractions.h"
 #include "reference/interpreter.h"
 #include "target/target.h"
 
@@ -59,11 +58,10 @@ artifact::Contents compile(const Graph& source, const CompileOptions& options) {
   after_stage("imported", source);
 
   progress_of(options, "optimising")(0, 1);
-  const auto graph = std::make_shared<const Graph>(passes::orient_contractions(optimize(source, after_stage)));
-  after_stage("orient_contractions", *graph);
+  const auto graph = std::make_shared<const Graph>(optimize(source, after_stage, options.pipeline.passes));
 
   const lower::Lowered lowered =
-      lower::lower(*graph, target, {options.guard_pages, progress_of(options, "scheduling")});
+      lower::lower(*graph, target, {options.guard_pages, progress_of(options, "scheduling"), options.pipeline.fusion});
   if (dump) dump.write("lowered", "loop", to_string(lowered.program));
   loop::verify(lowered.program);
 

@@ -17,6 +17,8 @@ struct Options {
   bool guard_pages = false;
   /// Told how many steps of the outermost graph are done. It may throw to cancel.
   std::function<void(std::int64_t done, std::int64_t total)> progress;
+  /// Without it, each node that computes anything has a kernel of its own.
+  bool fusion = true;
 };
 
 struct Launch {

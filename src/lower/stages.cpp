@@ -30,7 +30,8 @@ struct Path {
 
 class Planner {
  public:
-  Planner(const Graph& graph, bool always_runs) : graph_(graph), known_(classify(graph, always_runs)) {}
+  Planner(const Graph& graph, bool always_runs, bool fusion)
+      : graph_(graph), known_(classify(graph, always_runs)), fusion_(fusion) {}
 
   Plan run(const Aliases& aliases) {
     for (const Node* node : graph_.nodes()) {
@@ -161,6 +162,7 @@ class Planner {
       return std::ranges::all_of(uses, [](const Path* path) { return path->reshapes < kMostReshapesOnPath; });
     }
     if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
+    if (!fusion_) return false;
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
     if (would_pass_scatter(value, uses[0]->stage)) return false;
     if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return true;
@@ -261,6 +263,7 @@ class Planner {
 
   const Graph& graph_;
   const std::vector<Known> known_;
+  const bool fusion_;
   Plan plan_;
   std::vector<Step> steps_;  // last first; a copy that was dropped has no stages
   std::deque<Path> paths_;
@@ -274,8 +277,8 @@ class Planner {
 
 }  // namespace
 
-Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs) {
-  return Planner(graph, always_runs).run(aliases);
+Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs, bool fusion) {
+  return Planner(graph, always_runs, fusion).run(aliases);
 }
 
 }  // namespace kiln::lower

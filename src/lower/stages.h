@@ -10,6 +10,7 @@ namespace kiln::lower {
 /// Views become index arithmetic. A map or a gather is computed inside the stage that uses it, if that takes each of
 /// its elements at most once, however many paths lead there. So is a contraction or a reduction, which makes the rest
 /// of the stage its epilogue. The operands of a concat or a pad, and outputs, are written straight into their places.
-Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs);
+/// Without `fusion`, only views and values that have a formula are computed inside another stage.
+Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs, bool fusion);
 
 }  // namespace kiln::lower

@@ -25,9 +25,9 @@ class GraphEmitter {
         builder_(entry.builder),
         graph_(graph),
         outermost_(outermost),
-        plan_(form_stages(graph, aliases, outermost)) {
+        plan_(form_stages(graph, aliases, outermost, entry.options.fusion)) {
     update_in_place(plan_);
-    schedules_ = fuse_stages(plan_, entry.target);
+    schedules_ = fuse_stages(plan_, entry.target, entry.options.fusion);
     lifetimes_ = lifetimes_of(plan_);
   }
 

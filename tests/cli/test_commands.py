@@ -12,12 +12,11 @@ from numpy.testing import assert_array_equal
 
 import kiln
 from tests.support import models
+from tests.support.command import KILN, UNSUPPORTED, refusal, succeed
 from tests.support.onnx_cases import make_model, node
 from tests.support.terminal import drawn_by
 
-KILN = models.ROOT / "build/dev/kiln"
 REFERENCE = ("--target", "reference")
-BAD_INPUT, UNSUPPORTED = 2, 3
 X = np.arange(12, dtype=np.float32).reshape(4, 3)
 
 
@@ -37,21 +36,8 @@ def artifact(double, tmp_path):
     return tmp_path / "model.kiln"
 
 
-def succeed(*words):
-    result = subprocess.run([KILN, *words], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return result
-
-
-def refusal(*words, code=BAD_INPUT):
-    result = subprocess.run([KILN, *words], capture_output=True, text=True)
-    assert (result.returncode, result.stdout) == (code, ""), result.stderr
-    assert "error: " in result.stderr
-    return result.stderr
-
-
 def test_help_and_the_version_are_printed():
-    assert re.findall(r"^  (\w+)  ", succeed("--help").stdout, re.M) == ["compile", "run", "bench", "inspect"]
+    assert re.findall(r"^  (\w+)  ", succeed("--help").stdout, re.M) == ["compile", "run", "bench", "inspect", "verify"]
     assert "--inputs" in succeed("run", "--help").stdout
     assert succeed("--version").stdout == f"kiln {kiln.__version__}\n"
 

@@ -108,4 +108,13 @@ proto::Model parse_model(std::span<const std::byte> bytes) {
   return model;
 }
 
+proto::Tensor parse_tensor(std::span<const std::byte> bytes) {
+  if (bytes.size() >= INT_MAX) fail("an ONNX file cannot exceed 2 GiB");
+  if (bytes.empty()) fail("it is empty");
+  io::CodedInputStream input(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+  proto::Tensor tensor;
+  if (!tensor.ParseFromString(outline(Part::kTensor, input))) fail("the ONNX tensor is damaged");
+  return tensor;
+}
+
 }  // namespace kiln::onnx

@@ -20,5 +20,6 @@ class Type;
 
 /// A tensor in the result says where in `bytes` its elements are, and does not hold them.
 proto::Model parse_model(std::span<const std::byte> bytes);
+proto::Tensor parse_tensor(std::span<const std::byte> bytes);
 
 }  // namespace kiln::onnx

@@ -57,7 +57,7 @@ bool tiles_columns(const Schedule& schedule) {
 
 class Fuser {
  public:
-  Fuser(const Plan& plan, const Target& target) : plan_(plan), target_(target) {}
+  Fuser(const Plan& plan, const Target& target, bool enabled) : plan_(plan), target_(target), enabled_(enabled) {}
 
   void add(const Step& step) {
     Group group{step, {}, {}, plan_.writes(step)};
@@ -74,7 +74,7 @@ class Fuser {
  private:
   /// The last kernel that writes what `guest` reads, if the guest can move up to it.
   Group* find_host(const Group& guest) {
-    if (guest.step.overwrites) return nullptr;
+    if (!enabled_ || guest.step.overwrites) return nullptr;
     const std::set<BufferId> reads = plan_.reads(guest.step);
     for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
       if (group->step.kind == Step::Kind::kEntry || group->step.overwrites) break;
@@ -152,12 +152,13 @@ class Fuser {
 
   const Plan& plan_;
   const Target& target_;
+  const bool enabled_;
 };
 
 }  // namespace
 
-std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target) {
-  Fuser fuser(plan, target);
+std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target, bool enabled) {
+  Fuser fuser(plan, target, enabled);
   for (const Step& step : plan.steps) fuser.add(step);
   plan.steps.clear();
   std::vector<std::vector<Schedule>> schedules;

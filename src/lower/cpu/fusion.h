@@ -9,7 +9,8 @@ namespace kiln::lower {
 
 /// Moves a stage into the kernel that computes what it reads, if each of its rows needs only the same row of that and
 /// it pays. So a reduction joins its consumers, as in a layer norm or a softmax, and a contraction the next, as in
-/// attention. Stages with no elements are dropped. Gives the schedules of each step's stages.
-std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target);
+/// attention. Stages with no elements are dropped. Gives the schedules of each step's stages. Unless
+/// `enabled`, no stage moves.
+std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target, bool enabled);
 
 }  // namespace kiln::lower

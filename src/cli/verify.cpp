@@ -1,0 +1,117 @@
+#include "cli/verify.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "cli/data_sets.h"
+#include "cli/interpreted.h"
+#include "cli/options.h"
+#include "cli/source.h"
+#include "reference/interpreter.h"
+#include "support/error.h"
+#include "verify/blame.h"
+#include "verify/difference.h"
+
+namespace kiln::cli {
+namespace {
+
+using verification::Engine;
+using verification::Tensors;
+
+Verification::Run compare(const Engine& engine, const DataSet& set, const Tensors& expected,
+                          const artifact::Signature& signature) {
+  Verification::Run run{.name = set.name, .against_interpreter = !set.expected, .random_inputs = set.random};
+  try {
+    const Tensors actual = engine(set.inputs);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      run.outputs.push_back({signature.outputs[i].name, verification::difference(actual[i], expected[i])});
+    }
+  } catch (const Error& error) {
+    run.failure = error.what();
+  }
+  return run;
+}
+
+Verification verify_artifact(const Arguments& arguments) {
+  const artifact::Artifact artifact = read_artifact(arguments);
+  artifact::check_weights(artifact);
+  const Engine engine = verification::load_engine(artifact, arguments.threads);
+  Verification result{.weights_checked = true};
+  const std::string why = "an artifact holds no graph for the interpreter, so its inputs need expected outputs";
+  if (!arguments.expected) {
+    if (!arguments.uses_random_inputs()) fail(why, ": add --expected");
+    return result;
+  }
+  for (const DataSet& set : read_data_sets(arguments, artifact.signature)) {
+    if (!set.expected) fail(why, ", and ", quote(set.name), " has none");
+    result.runs.push_back(compare(engine, set, *set.expected, artifact.signature));
+  }
+  return result;
+}
+
+Verification verify_interpreter(const Arguments& arguments) {
+  const std::string why =
+      "the target \"reference\" is the interpreter, so it needs expected outputs to be compared with";
+  if (!arguments.expected) fail(why);
+  const Graph graph = read_for_interpreter(arguments);
+  const artifact::Signature signature = signature_of(graph);
+  const Engine engine = [&](const Tensors& inputs) { return interpret(graph, inputs); };
+  Verification result;
+  for (const DataSet& set : read_data_sets(arguments, signature)) {
+    if (!set.expected) fail(why);
+    result.runs.push_back(compare(engine, set, *set.expected, signature));
+  }
+  return result;
+}
+
+Verification::Fault find_fault(const Graph& graph, const Tensors& inputs, const Pipeline& pipeline,
+                               const verification::Compiler& compile) {
+  using enum Verification::Stage;
+  const std::optional<verification::Blame> blame = verification::blame(graph, inputs, pipeline, compile);
+  if (!blame) return {kImport};
+  return {blame->pass ? kPass : kLowering, blame->node, blame->pass.value_or("")};
+}
+
+Verification verify_source(const Arguments& arguments, const Pipeline& pipeline) {
+  const Graph graph = read_model(arguments.model, read_options_of(arguments));
+  const artifact::Signature signature = signature_of(graph);
+  const std::vector<DataSet> sets = read_data_sets(arguments, signature);
+
+  std::optional<std::string> dump = arguments.dump;  // only of the first compile, which is of the whole model
+  const verification::Compiler compile = [&](const Graph& part, const Pipeline& passes) {
+    ProgressLine progress;
+    CompileOptions options = compile_options_of(arguments, progress);
+    options.dump = std::exchange(dump, std::nullopt);
+    options.pipeline = passes;
+    return verification::compile_engine(part, options, arguments.threads);
+  };
+  const Engine engine = compile(graph, pipeline);
+
+  Verification result;
+  for (const DataSet& set : sets) {
+    result.runs.push_back(compare(engine, set, set.expected ? *set.expected : interpret(graph, set.inputs), signature));
+    if (result.runs.back().matches() || result.fault) continue;
+    result.fault = find_fault(graph, set.inputs, pipeline, compile);
+  }
+  return result;
+}
+
+}  // namespace
+
+bool Verification::Run::matches() const {
+  return !failure && std::ranges::none_of(outputs, [](const Output& output) { return output.difference.has_value(); });
+}
+
+bool Verification::matches() const { return std::ranges::all_of(runs, &Run::matches); }
+
+Verification verify_model(Arguments arguments, const Pipeline& pipeline) {
+  if (std::error_code missing; std::filesystem::is_directory(arguments.model, missing)) {
+    if (!arguments.expected) arguments.expected = arguments.model;
+    arguments.model += "/model.onnx";
+  }
+  if (is_artifact_file(arguments.model)) return verify_artifact(arguments);
+  return arguments.target == kReferenceTarget ? verify_interpreter(arguments) : verify_source(arguments, pipeline);
+}
+
+}  // namespace kiln::cli

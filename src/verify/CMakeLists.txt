@@ -1,0 +1,1 @@
+kiln_layer(verify USES driver reference runtime)
