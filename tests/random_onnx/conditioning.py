@@ -18,6 +18,7 @@ EXACT = {
     *("Abs", "ArgMax", "ArgMin", "Ceil", "Clip", "Concat", "Expand", "Flatten", "Floor", "Gather", "GatherElements"),
     *("GlobalMaxPool", "Identity", "Max", "MaxPool", "Min", "Neg", "Pad", "ReduceMax", "ReduceMin", "Relu", "Reshape"),
     *("Round", "Sign", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Trilu", "Unsqueeze", "Where"),
+    *("Compress", "If", "TopK"),
 }
 # These come from terms of about 1 that cancel in their tails, so their error does not shrink with their result.
 CANCELLING = {"Elu", "Gelu", "HardSigmoid", "HardSwish", "LogSoftmax", "Mish", "Sigmoid", "Softplus"}

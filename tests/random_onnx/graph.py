@@ -18,7 +18,11 @@ OPSET = 21
 # Round the widths of vectors and register tiles. Small sizes are likelier, so that high ranks fit.
 SIZES = (1, 1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9, 13, 15, 16, 17, 24, 31, 32, 33, 48, 65, 100)
 MOST_ELEMENTS = 6000
+# A few graphs are large enough for their kernels to be cut into blocks and tasks.
+LARGE_SIZES = (*SIZES, 56, 64, 64, 96, 127, 128, 128, 200, 257, 384)
+MOST_ELEMENTS_IF_LARGE = 100_000
 ONE = (1, 1)
+OTHER_TYPES = ["float64", "float16", "int8", "int32", "int64", "uint8", "bool"]
 
 
 def fixed(size):
@@ -65,8 +69,43 @@ class Value:
         return self.dtype.startswith("float")
 
 
+def needed_by(names, nodes):
+    """Those of `nodes` that the values `names` depend on."""
+    names, needed = set(names), []
+    for node in reversed(nodes):
+        if names.intersection(node.output):
+            needed.insert(0, node)
+            names.update(node.input)
+    return needed
+
+
+def nested(nodes, outputs):
+    """Gives each If its branches, which take in the nodes that only one side of it needs."""
+    nodes, read_later, result = list(nodes), set(outputs), []
+    while nodes:
+        node = nodes.pop()
+        if node.op_type != "If":
+            read_later.update(node.input)
+            result.insert(0, node)
+            continue
+        condition, one, other = node.input
+        branches = {}
+        for key, side, opposite in [("then_branch", one, other), ("else_branch", other, one)]:
+            outside = needed_by([*read_later, condition, opposite], nodes)
+            inside = [it for it in needed_by([side], nodes) if it not in outside]
+            nodes = [it for it in nodes if it not in inside]
+            read_later.update(name for it in inside for name in it.input)
+            end = helper.make_node("Identity", [side], [f"{node.output[0]}.{key}"])
+            declared = [onnx.ValueInfoProto(name=end.output[0])]
+            branches[key] = helper.make_graph([*nested(inside, [side]), end], key, [], declared)
+        read_later.update(node.input)
+        result.insert(0, helper.make_node("If", [condition], node.output, node.name, **branches))
+    return result
+
+
 @dataclass
 class Graph:
+    # An If is flat here, so that it can be cut like any node: its inputs are a condition and the value of each side.
     nodes: list = field(default_factory=list)
     values: dict = field(default_factory=dict)
     # An array for each call.
@@ -80,7 +119,7 @@ class Graph:
             return declare(name, self.values[name].dtype, shape)
 
         graph = helper.make_graph(
-            self.nodes,
+            nested(self.nodes, self.outputs),
             "random",
             [declared(name) for name in self.inputs],
             [onnx.ValueInfoProto(name=name) for name in self.outputs],
@@ -93,11 +132,8 @@ class Graph:
 
     def pruned(self):
         """Without what no output needs. Nodes that compute an input go too."""
-        needed, nodes = set(self.outputs), []
-        for node in reversed(self.nodes):
-            if needed.intersection(node.output) - self.inputs.keys():
-                nodes.insert(0, node)
-                needed.update(node.input)
+        nodes = needed_by(self.outputs, [node for node in self.nodes if node.output[0] not in self.inputs])
+        needed = {*self.outputs, *(name for node in nodes for name in node.input)}
         inputs = {name: arrays for name, arrays in self.inputs.items() if name in needed}
         constants = {name: array for name, array in self.constants.items() if name in needed}
         return replace(self, nodes=nodes, inputs=inputs, constants=constants)
@@ -111,6 +147,9 @@ class Builder:
         # What operators may take as data, oldest first.
         self.pool = []
         self.allows_empty = self.chance(0.15)
+        self.sizes, self.most_elements = (
+            (LARGE_SIZES, MOST_ELEMENTS_IF_LARGE) if self.chance(0.05) else (SIZES, MOST_ELEMENTS)
+        )
         self.symbols = [self.new_symbol() for _ in range(self.choice([0, 0, 1, 2, 3]))]
 
     def chance(self, probability):
@@ -134,25 +173,25 @@ class Builder:
         require(x.rank > 0)
         return self.random.randrange(x.rank)
 
-    def size(self, most=100):
-        return 0 if self.allows_empty and self.chance(0.15) else self.choice([size for size in SIZES if size <= most])
+    def size(self, most=math.inf):
+        return 0 if self.allows_empty and self.chance(0.15) else self.choice([it for it in self.sizes if it <= most])
 
     def new_symbol(self):
         first, second = self.size(33), self.size(33)
         return (first, second + (first == second))
 
-    def extent(self, most=100):
+    def extent(self, most=math.inf):
         symbols = [symbol for symbol in self.symbols if max(symbol) <= most]
         return self.choice(symbols) if symbols and self.chance(0.35) else fixed(self.size(most))
 
     def shape(self, rank):
         shape = []
         for _ in range(rank):
-            shape.append(self.extent(max(1, MOST_ELEMENTS // 2 // max(1, *product(shape)))))
+            shape.append(self.extent(max(1, self.most_elements // 2 // max(1, *product(shape)))))
         return self.random.sample(shape, rank)
 
     def value(self, prefix, dtype, shape):
-        require(max(product(shape)) <= MOST_ELEMENTS and len(shape) <= 6 and all(min(it) >= 0 for it in shape))
+        require(max(product(shape)) <= self.most_elements and len(shape) <= 6 and all(min(it) >= 0 for it in shape))
         value = Value(f"{prefix}{len(self.graph.values)}", dtype, tuple(shape))
         self.graph.values[value.name] = value
         return value
@@ -170,7 +209,7 @@ class Builder:
 
     def leaf(self, dtype, shape, draw, constant=0.5):
         """A new constant or input, whose elements are `draw(sizes, call)`."""
-        require(max(product(shape)) <= MOST_ELEMENTS)
+        require(max(product(shape)) <= self.most_elements)
         if is_fixed(*shape) and self.chance(constant):
             return self.constant(draw(sizes_of(shape, 0), None), dtype)
         return self.input([np.asarray(draw(sizes_of(shape, call), call), dtype) for call in CALLS])
@@ -200,7 +239,7 @@ class Builder:
         known = [value for value in self.pool if value.rank in ranks and (not dtypes or value.dtype in dtypes)]
         if known and self.chance(0.95):
             return known[-1] if self.chance(0.7) else self.choice(known)
-        dtype = self.choice(dtypes or ["float32"] * 9 + ["float64", "int32", "int64", "uint8", "bool"])
+        dtype = self.choice(dtypes or ["float32"] * 12 + OTHER_TYPES)
         rank = self.choice([rank for rank in (0, 1, 2, 2, 3, 3, 3, 4, 4, 4, 5) if rank in ranks])
         self.pool.append(self.fresh(dtype, self.shape(rank), constant=0.1))
         return self.pool[-1]
@@ -231,6 +270,9 @@ class Builder:
 
     def nodes(self, operator, operands, shapes, dtype=None, **attributes):
         results = [self.value("v", dtype or operands[0].dtype, shape) for shape in shapes]
+        self.add(operator, operands, results, **attributes)
+        return results
+
+    def add(self, operator, operands, results, **attributes):
         inputs, outputs = [it.name if it else "" for it in operands], [it.name for it in results]
         self.graph.nodes.append(helper.make_node(operator, inputs, outputs, f"{operator}_{outputs[0]}", **attributes))
-        return results

@@ -9,7 +9,7 @@ import contextlib
 import numpy as np
 from onnx import helper
 
-from tests.random_onnx.graph import ONE, Builder, UnsuitableError, each, fixed, is_fixed, product, require
+from tests.random_onnx.graph import ONE, OTHER_TYPES, Builder, UnsuitableError, each, fixed, is_fixed, product, require
 
 FLOAT = ["float32"]
 FLOATS = FLOAT * 9 + ["float64"]
@@ -101,10 +101,20 @@ def select(b):
 
 
 def cast(b):
-    x, to = b.pick(), b.choice(["float32"] * 4 + ["float64", "int32", "int64", "uint8", "bool"])
+    x, to = b.pick(), b.choice(["float32"] * 5 + OTHER_TYPES)
     if x.is_float and "int" in to:
         x = b.node("Clip", [x, scalar(b, x, 0 if to == "uint8" else -99), scalar(b, x, 99)])
     return b.node("Cast", [x], dtype=to, to=helper.np_dtype_to_tensor_dtype(np.dtype(to)))
+
+
+def branch(b):
+    x = b.pick()
+    sides = [x, b.operand(x.dtype, x.shape)]
+    if x.dtype in NUMBERS and b.chance(0.5):
+        sides[1] = b.node("Sub", sides)
+    first = b.chance(0.5)
+    condition = b.leaf("bool", [], lambda _, call: first != bool(call), 0.1)
+    return b.node("If", [condition, *b.random.sample(sides, 2)], x.shape, x.dtype)
 
 
 def transpose(b):
@@ -236,6 +246,26 @@ def scatter(b):
     shape = replaced(x.shape, axis, count)
     operands = [x, indices(b, shape, x.shape[axis]), b.operand(x.dtype, shape)]
     return b.node("ScatterElements", operands, axis=axis, reduction=reduction)
+
+
+def compress(b):
+    x = b.pick()
+    axis = b.axis(x)
+    masks = [b.numbers.random(size) < 0.6 for size in x.shape[axis]]
+    shape = replaced(x.shape, axis, tuple(int(mask.sum()) for mask in masks))
+    require(b.allows_empty or has_elements(*shape))
+    return b.node("Compress", [x, b.input(masks)], shape, axis=b.either_end(axis, x.rank))
+
+
+def top_k(b):
+    x = b.pick(NUMBERS)
+    axis = b.axis(x)
+    require(has_elements(*x.shape))
+    count = fixed(b.between(1, min(x.shape[axis])))
+    shape = replaced(x.shape, axis, count)
+    results = [b.value("v", dtype, shape) for dtype in (x.dtype, "int64")]
+    b.add("TopK", [x, b.integers([count])], results, axis=b.either_end(axis, x.rank), largest=b.between(0, 1))
+    return b.choice(results)
 
 
 def triangle(b):
@@ -408,9 +438,9 @@ def resize(b):
 
 
 STEPS = {
-    **{unary: 6, restricted: 3, binary: 12, select: 3, cast: 3},
+    **{unary: 6, restricted: 3, binary: 12, select: 3, cast: 3, branch: 3},
     **{transpose: 7, reshape: 7, change_rank: 3, repeat: 3, slice_axes: 6, concat: 5, split: 2, pad: 4},
-    **{gather: 3, scatter: 2, triangle: 1, reduce: 6, along_axis: 4, normalize: 3},
+    **{gather: 3, scatter: 2, compress: 2, top_k: 1, triangle: 1, reduce: 6, along_axis: 4, normalize: 3},
     **{matmul: 7, gemm: 2, einsum: 3, attention: 1, convolution: 8, pool: 4, resize: 1},
 }
 
@@ -419,7 +449,7 @@ def random_graph(seed):
     b = Builder(seed)
     # A graph that draws on only some steps reaches their combinations sooner.
     steps = b.random.sample(list(STEPS), b.choice([6, 12, len(STEPS)]))
-    results, wanted = [], b.choice([2, 2, 3, 3, 3, 4, 4, 5, 8])
+    results, wanted = [], b.choice([2, 2, 3, 3, 4, 4, 5, 6, 8, 14])
     for attempt in range(10 * wanted):
         with contextlib.suppress(UnsuitableError):
             step = b.random.choices(steps, [STEPS[it] for it in steps])[0] if attempt < 5 * wanted else unary
