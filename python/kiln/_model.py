@@ -93,7 +93,9 @@ class Model:
         given = [self._checked(index, value) for index, value in enumerate(values)]
         for _, alias in self._aliases:
             if not given[alias].flags.writeable:
-                raise Error(f"input {self._input_tensors[alias].name!r} is updated in place, but the array is read-only")
+                raise Error(
+                    f"input {self._input_tensors[alias].name!r} is updated in place, but the array is read-only"
+                )
         arrays = [dense(array) for array in given]
 
         outputs = [

@@ -32,7 +32,9 @@ std::vector<Tensor> arrange_outputs(const NamedArrays& arrays, const Ports& port
   for (const artifact::Port& port : ports) {
     const auto found = std::ranges::find(arrays, port.name, &NamedArrays::value_type::first);
     if (found == arrays.end()) fail("the expected outputs lack ", quote(port.name));
-    tensors.emplace_back(found->second.dtype, found->second.shape, found->second.bytes);
+    const Array& array = found->second;
+    tensors.emplace_back(array.is_untyped && is_storage_only(port.dtype) ? port.dtype : array.dtype, array.shape,
+                         array.bytes);
   }
   return tensors;
 }
@@ -48,6 +50,15 @@ DataSet arrange(NamedArrays given, const artifact::Signature& signature, const A
   return set;
 }
 
+/// The file of a sequence or an optional holds another message, and nothing in it says so.
+void expect_tensors(const Ports& ports, std::string_view kind) {
+  for (std::size_t i = 1; i < ports.size(); ++i) {
+    if (ports[i].role == artifact::Port::Role::kValue) continue;
+    unsupported(kind, " ", quote(ports[i - 1].name), " is a sequence or an optional, and only tensors are read from a ",
+                "test folder: give it and ", quote(ports[i].name), " in an .npz archive");
+  }
+}
+
 /// The files `kind`_0.pb, `kind`_1.pb and so on. Many have no name or a stale one, and those go by their position.
 NamedArrays read_numbered(const fs::path& folder, std::string_view kind, const Ports& ports,
                           const std::map<std::string, std::string>& constants = {}) {
@@ -56,6 +67,7 @@ NamedArrays read_numbered(const fs::path& folder, std::string_view kind, const P
   for (int number = 0;; ++number) {
     const fs::path path = folder / cat(kind, "_", number, ".pb");
     if (!fs::exists(path, unreadable)) return arrays;
+    expect_tensors(ports, kind);
     const auto [name, tensor] = onnx::read_tensor_file(path);
     if (constants.contains(name)) continue;
     if (arrays.size() == ports.size()) fail("it has more than the model's ", ports.size(), " ", kind, "s");

@@ -60,7 +60,7 @@ Json describe(const Verification::Run& run) {
 }
 
 Json describe(const Verification::Fault& fault) {
-  constexpr std::array kStages{"import", "pass", "lowering"};
+  constexpr std::array kStages{"import", "pass", "lowering", "random"};
   return {{"stage", kStages.at(static_cast<int>(fault.stage))},
           {"node", text_or_null(fault.node)},
           {"pass", text_or_null(fault.pass)}};

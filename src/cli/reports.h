@@ -50,7 +50,8 @@ struct Verification {
     bool matches() const;
   };
   /// kImport means that compiled code matches the interpreter, so the expected outputs may be at fault too.
-  enum class Stage { kImport, kPass, kLowering };
+  /// kRandom means that the node draws numbers without a seed, so that no search can be made.
+  enum class Stage { kImport, kPass, kLowering, kRandom };
   /// A name that is not known is empty.
   struct Fault {
     Stage stage;
@@ -60,7 +61,7 @@ struct Verification {
 
   bool weights_checked = false;
   std::vector<Run> runs;
-  /// For the first run that differs, if the model is a source that was compiled.
+  /// For the first run that differs, if the model is a source that was compiled, and the interpreter takes its inputs.
   std::optional<Fault> fault;
 
   bool matches() const;

@@ -82,6 +82,9 @@ std::string fault_to_text(const Verification::Fault& fault) {
   if (fault.stage == Verification::Stage::kImport) {
     return "compiled code matches the interpreter, so the fault is in the import or in the expected outputs\n";
   }
+  if (fault.stage == Verification::Stage::kRandom) {
+    return cat("node ", quote(fault.node), " draws random numbers without a seed, so two runs need not agree\n");
+  }
   return cat(
       fault.node.empty() ? "" : cat("the first node that differs is ", quote(fault.node), "\n"), "the fault is in ",
       fault.stage == Verification::Stage::kPass ? cat("the pass ", quote(fault.pass)) : "lowering or code generation",

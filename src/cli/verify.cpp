@@ -65,12 +65,18 @@ Verification verify_interpreter(const Arguments& arguments) {
   return result;
 }
 
-Verification::Fault find_fault(const Graph& graph, const Tensors& inputs, const Pipeline& pipeline,
-                               const verification::Compiler& compile) {
+std::optional<Verification::Fault> find_fault(const Graph& graph, const Tensors& inputs, const Pipeline& pipeline,
+                                              const verification::Compiler& compile) {
   using enum Verification::Stage;
+  if (const Node* node = verification::unseeded_node(graph)) return {{kRandom, join(node->origins)}};
+  try {
+    interpret(graph, inputs);
+  } catch (const Error&) {
+    return std::nullopt;  // the search has no oracle
+  }
   const std::optional<verification::Blame> blame = verification::blame(graph, inputs, pipeline, compile);
-  if (!blame) return {kImport};
-  return {blame->pass ? kPass : kLowering, blame->node, blame->pass.value_or("")};
+  if (!blame) return {{kImport}};
+  return {{blame->pass ? kPass : kLowering, blame->node, blame->pass.value_or("")}};
 }
 
 Verification verify_source(const Arguments& arguments, const Pipeline& pipeline) {

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "ops/random.h"
+#include "passes/queries.h"
 #include "reference/interpreter.h"
 #include "support/error.h"
 #include "verify/difference.h"
@@ -89,6 +91,16 @@ std::optional<std::string> faulty_pass(const Graph& graph, const Tensors& inputs
 }
 
 }  // namespace
+
+const Node* unseeded_node(const Graph& graph) {
+  for (const Node* node : graph.nodes()) {
+    if (ops::is_entropy(*node)) return node;
+    for (const Graph* region : passes::regions_of(*node)) {
+      if (const Node* inner = unseeded_node(*region)) return inner;
+    }
+  }
+  return nullptr;
+}
 
 std::optional<Blame> blame(const Graph& graph, const Tensors& inputs, const Pipeline& pipeline,
                            const Compiler& compile) {

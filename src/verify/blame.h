@@ -20,6 +20,9 @@ struct Blame {
 
 using Compiler = std::function<Engine(const Graph&, const Pipeline&)>;
 
+/// A node that draws other numbers in each run, if there is one. `blame` would take that for a fault.
+const Node* unseeded_node(const Graph& graph);
+
 /// Gives nothing if `graph`, compiled, matches the interpreter on `inputs`. Both searches bisect, so they compile and
 /// interpret a number of times that is logarithmic in the graph's size.
 std::optional<Blame> blame(const Graph& graph, const Tensors& inputs, const Pipeline& pipeline,

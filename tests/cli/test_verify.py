@@ -5,6 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -12,7 +13,7 @@ from onnx import numpy_helper
 
 import kiln
 from tests.support import models
-from tests.support.command import KILN, RESULTS_DIFFER, refusal, succeed
+from tests.support.command import KILN, RESULTS_DIFFER, UNSUPPORTED, refusal, succeed
 from tests.support.onnx_cases import assert_right, f32, floats, i64, make_model, node
 
 X, W = floats(4, 3), floats(3, 500)
@@ -127,8 +128,36 @@ def test_a_model_that_fails_where_outputs_are_expected_differs():
     onnx.save(make_model([node("Gather", "w x", "y")], {"x": i64(0)}, weights={"w": W}), "model.onnx")
     succeed("compile", "model.onnx", "-o", "model.kiln")
     np.savez("in.npz", x=i64(3))
-    assert "the model fails: " in mismatch("model.kiln", "--inputs", "in.npz", "--expected", "right.npz")
+    for model in ("model.kiln", "model.onnx"):
+        assert "the model fails: " in mismatch(model, "--inputs", "in.npz", "--expected", "right.npz")
     assert "index 3" in refusal("verify", "model.onnx", "--inputs", "in.npz")
+
+
+def test_no_pass_is_blamed_for_random_numbers():
+    nodes = [node("RandomUniformLike", "x", "noise", name="draw"), node("Mul", "noise x", "y")]
+    onnx.save(make_model(nodes, {"x": X}), "model.onnx")
+    assert mismatch("model.onnx").splitlines()[1].startswith('node "draw" draws random numbers without a seed')
+    assert json.loads(mismatch("model.onnx", "--json"))["fault"] == {"stage": "random", "node": "draw", "pass": None}
+    np.savez("in.npz", x=0 * X)
+    succeed("verify", "model.onnx", "--inputs", "in.npz")
+
+
+def test_an_expected_output_may_have_a_type_that_numpy_lacks():
+    onnx.save(make_model([node("Cast", "x", "y", to=onnx.TensorProto.FLOAT8E4M3FN)], {"x": X}), "model.onnx")
+    np.savez("right.npz", y=X.astype(ml_dtypes.float8_e4m3fn))
+    np.savez("wrong.npz", y=(2 * X).astype(ml_dtypes.float8_e4m3fn))
+    succeed("verify", "model.onnx", "--inputs", "in.npz", "--expected", "right.npz")
+    assert "elements are wrong" in mismatch("model.onnx", "--inputs", "in.npz", "--expected", "wrong.npz")
+
+
+def test_a_sequence_is_expected_in_an_archive_and_not_in_a_test_folder():
+    onnx.save(make_model([node("SequenceConstruct", "x x", "y")], {"x": X}), "model.onnx")
+    write_data_set(0, [("x", X)], [])
+    succeed("verify", ".")
+    Path("test_data_set_0/output_0.pb").write_bytes(numpy_helper.from_list([X, X], "y").SerializeToString())
+    assert 'give it and "y.shapes" in an .npz' in refusal("verify", ".", code=UNSUPPORTED)
+    np.savez("right.npz", y=np.tile(X.ravel(), 2), **{"y.shapes": i64(X.shape, X.shape)})
+    succeed("verify", "model.onnx", "--inputs", "in.npz", "--expected", "right.npz")
 
 
 def test_the_weights_of_an_artifact_are_checked():

@@ -60,7 +60,9 @@ def whisper_decoder(path):
 
 
 def piper(path):
-    shutil.copyfile(hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), path)
+    shutil.copyfile(
+        hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), path
+    )
 
 
 def faster_rcnn(path):

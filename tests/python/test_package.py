@@ -21,7 +21,10 @@ def python(*arguments):
 
 def test_the_public_names_are_these():
     assert kiln.__all__ == ["Error", "Graph", "Model", "Port", "compile", "load", "read"]
-    assert [name for name in vars(kiln) if not name.startswith("_") and name not in kiln.__all__] in ([], ["onnx_backend"])
+    assert [name for name in vars(kiln) if not name.startswith("_") and name not in kiln.__all__] in (
+        [],
+        ["onnx_backend"],
+    )
 
 
 def assert_same_names(stub, thing):
