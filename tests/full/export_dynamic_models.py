@@ -1,4 +1,4 @@
-"""Writes a model of test_dynamic_models.py: `export_dynamic_models.py NAME PATH`. Needs the `export` dependency group."""
+"""Writes a model of test_dynamic_models.py: `export_dynamic_models.py NAME PATH`. Needs the `export` group."""
 
 import shutil
 import sys

@@ -1,4 +1,4 @@
-"""Models with caches, control flow and sizes that depend on data give ONNX Runtime's answers, each from one artifact."""
+"""Models with caches, control flow and sizes that depend on data match ONNX Runtime, each from one artifact."""
 
 import subprocess
 from pathlib import Path

@@ -151,7 +151,10 @@ def test_an_inner_loop_may_count_to_the_outer_iteration(target):
     text = """g (int64 count, float[n] x) => (float[?] totals) {
         totals = Loop(count, "") <body = outer (int64 i, bool c) => (bool d, float total) {
             d = Identity(c)
-            picked = Loop(i, "") <body = inner (int64 j, bool e) => (bool f, float v) { f = Identity(e)  v = Gather(x, j) }>
+            picked = Loop(i, "") <body = inner (int64 j, bool e) => (bool f, float v) {
+                f = Identity(e)
+                v = Gather(x, j)
+            }>
             total = ReduceSum<keepdims = 0>(picked)
         }>
     }"""

@@ -85,6 +85,25 @@ Values scaled_attention(Call& call) {
   return {call.input(0).rank() == 3 ? merge_heads(y) : y, keys, values, cast(shown[mode], queries.dtype())};
 }
 
+/// The subgraph `name` as a function of the scores, which it sees in the precision of the softmax.
+std::function<Value(Value)> modifier(Call& call, const char* name) {
+  if (!call.has(name)) return {};
+  return [&call, name](Value x) {
+    const Value given = cast(x, call.dtype("softmax_precision", x.dtype()));
+    const Values outputs = tensors_in(call.draft(), call.run_subgraph(name, call.draft(), {given}));
+    if (outputs.size() != 1) fail(name, " must give one tensor, not ", outputs.size());
+    const Message reshaped{cat(name, " turns "), x.shape(), " into ", outputs[0].shape()};
+    return cast(require_shape(outputs[0], x.shape(), reshaped), x.dtype());
+  };
+}
+
+Value flexible_attention(Call& call) {
+  const Attention attention{
+      .scale = scale(call), .modify_scores = modifier(call, "score_mod"), .modify_weights = modifier(call, "prob_mod")};
+  const Value queries = call.input(0);
+  return cast(attend(widened_queries(call, queries), call.input(1), call.input(2), attention).output, queries.dtype());
+}
+
 /// With positions the cosines or sines are a table, and without them there is a row for each token.
 Value rotation_table(Call& call, std::size_t position, const Dim& width) {
   const Value table = call.input(position);
@@ -130,6 +149,7 @@ Operators attention_operators() {
       {"Attention", scaled_attention},
       {"RotaryEmbedding", rotary_embedding},
       {"TensorScatter", tensor_scatter},
+      {"ai.onnx.preview.FlexAttention", flexible_attention},
   };
 }
 

@@ -17,10 +17,10 @@ const Operator* find_operator(std::string_view name) {
     for (const auto family :
          {activation_operators,       attention_operators,     control_operators,   elementwise_operators,
           indexing_operators,         linear_operators,        loss_operators,      microsoft_attention_operators,
-          microsoft_fusion_operators, normalization_operators, ordering_operators,  quantization_operators,
-          random_operators,           recurrent_operators,     reduction_operators, region_operators,
-          resize_operators,           sequence_operators,      shape_operators,     slicing_operators,
-          source_operators,           stateful_operators,      windowed_operators}) {
+          microsoft_fusion_operators, normalization_operators, ordering_operators,  packing_operators,
+          quantization_operators,     random_operators,        recurrent_operators, reduction_operators,
+          region_operators,           resize_operators,        sequence_operators,  shape_operators,
+          slicing_operators,          source_operators,        stateful_operators,  windowed_operators}) {
       for (const Operator& row : family()) operators.emplace(row.name, row);
     }
     return operators;

@@ -34,6 +34,7 @@ Operators microsoft_attention_operators();
 Operators microsoft_fusion_operators();
 Operators normalization_operators();
 Operators ordering_operators();
+Operators packing_operators();
 Operators quantization_operators();
 Operators random_operators();
 Operators recurrent_operators();
