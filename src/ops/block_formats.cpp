@@ -42,16 +42,16 @@ Value fields(Value bytes, int bits, std::int64_t run) {
   });
 }
 
+Value looked_up(Value codes, const std::vector<double>& table) {
+  return gather(constant(codes.graph(), Tensor::of_floats(kFloat32, {std::ssize(table)}, table)), {codes});
+}
+
 /// Each byte is a fraction of 256, and these are its first digits in base 3.
 Value ternary_digits(Value bytes, std::int64_t count) {
   return by_planes(bytes, count, bytes.dim(1).value(), [](Value byte, Value plane) {
     const Value powers = cast(looked_up(plane, {1, 3, 9, 27, 81}), kInt32);
     return high_bits(low_bits(byte * powers, 8) * 3, 8);
   });
-}
-
-Value looked_up(Value codes, const std::vector<double>& table) {
-  return gather(constant(codes.graph(), Tensor::of_floats(kFloat32, {std::ssize(table)}, table)), {codes});
 }
 
 Value nonlinear(Value codes) {
