@@ -9,8 +9,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/kiln)
 
 # A module exports its entry point alone, so its LLVM never meets another in the same process.
-function(kiln_module name source layer)
-  nanobind_add_module(${name} NB_DOMAIN kiln NB_SUPPRESS_WARNINGS ${source})
+function(kiln_module name layer)
+  nanobind_add_module(${name} NB_DOMAIN kiln NB_SUPPRESS_WARNINGS ${ARGN})
   target_link_libraries(${name} PRIVATE ${layer})
   target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
@@ -18,8 +18,8 @@ function(kiln_module name source layer)
 endfunction()
 
 # There are two, so that loading an artifact never maps the compiler.
-kiln_module(_runtime runtime_module.cpp kiln_runtime)
-kiln_module(_compiler compiler_module.cpp kiln_cli)
+kiln_module(_runtime kiln_runtime runtime_module.cpp)
+kiln_module(_compiler kiln_cli compiler_module.cpp manifest.cpp)
 target_compile_definitions(_runtime PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 
 # The build folder holds a package that works, with links to the sources.

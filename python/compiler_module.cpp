@@ -15,6 +15,8 @@
 #include "cli/interpreted.h"
 #include "cli/progress.h"
 #include "driver/driver.h"
+#include "manifest.h"
+#include "target/target.h"
 
 namespace kiln::python {
 namespace {
@@ -95,6 +97,13 @@ nb::list interpret_graph(SharedGraph& shared, const nb::list& arrays) {
   });
 }
 
+std::string describe_host() {
+  // This stops compiling if a target gains a field, which the cache's keys would otherwise miss.
+  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2] = find_target("host");
+  return cat(name, " ", architecture, " ", join(features), " ", vector_bytes, " ", vector_registers, " ", level1, " ",
+             level2);
+}
+
 int run_command_line(const std::vector<nb::bytes>& encoded) {
   std::vector<std::string> words;
   words.reserve(encoded.size());
@@ -124,5 +133,7 @@ NB_MODULE(_compiler, module) {
       .def("run", interpret_graph);
   module.def("read_file", read_file);
   module.def("read_bytes", read_bytes);
+  bind_manifest(module);
+  module.def("describe_host", describe_host);
   module.def("run_command_line", run_command_line);
 }

@@ -10,6 +10,7 @@
 #include "runtime/inputs.h"
 #include "support/atomic_file.h"
 #include "support/unbound.h"
+#include "text.h"
 
 namespace kiln::python {
 namespace {
@@ -19,11 +20,6 @@ using artifact::Signature;
 using runtime::Context;
 using runtime::Model;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
-/// Text from a model need not be UTF-8.
-nb::str decode(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
-}
 
 void translate_exception(const std::exception_ptr& exception, void* error_type) {
   try {
@@ -90,6 +86,9 @@ void bind_model(nb::module_& module) {
   using Path = std::filesystem::path;
   nb::class_<Model>(module, "Model")
       .def_prop_ro("signature", &Model::signature)
+      .def_prop_ro("size", [](const Model& model) { return model.artifact().file->bytes().size(); })
+      .def(
+          "check_weights", [](const Model& model) { artifact::check_weights(model.artifact()); }, WithoutGil())
       .def(
           "save", [](const Model& model, const Path& path) { write_atomically(path, model.artifact().file->bytes()); },
           WithoutGil());

@@ -13,8 +13,31 @@ from kiln._error import Error
 from kiln._graph import Graph, compile, read
 from kiln._model import Model, load
 from kiln._ports import Port
+from kiln._session import InferenceSession, ModelMetadata, NodeArg
+from kiln._session_options import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
 
 __all__ = ["Error", "Graph", "Model", "Port", "compile", "load", "read"]
+# ONNX Runtime's names.
+__all__ += [
+    "ExecutionMode",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "ModelMetadata",
+    "NodeArg",
+    "RunOptions",
+    "SessionOptions",
+    "get_available_providers",
+    "get_device",
+    "set_default_logger_severity",
+]
 __version__ = _runtime.version
 
 

@@ -61,10 +61,10 @@ def _checked_shapes(shapes: Shapes | None) -> Shapes:
         return {}
     if not isinstance(shapes, Mapping):
         raise Error(f"shapes must be a dict by input name, such as {{'x': (1, 3)}}, not {type(shapes).__name__}")
-    return shapes
+    return {name: _checked_shape(name, shape) for name, shape in shapes.items()}
 
 
-def _check_source(source: object) -> None:
+def check_source(source: object) -> None:
     if hasattr(source, "SerializeToString"):
         raise Error(f"cannot read a {type(source).__name__}: pass its .SerializeToString(), or the path of its file")
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
@@ -91,10 +91,21 @@ def read(
     `outputs` cut the graph at named tensors. `weights` says where the weights are, if not beside the model. `constants`
     gives values for inputs, which then are inputs no more.
     """
+    check_source(path)
+    return read_unchecked(path, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants)
+
+
+def read_unchecked(
+    path: Path | bytes,
+    shapes: Shapes,
+    inputs: list[str] | None = None,
+    outputs: list[str] | None = None,
+    weights: Path | None = None,
+    constants: Mapping[str, object] | None = None,
+) -> Graph:
+    """Here a shape may hold the empty string: a size that is left open, as if the model had declared it so."""
     from kiln import _compiler
 
-    _check_source(path)
-    inputs, outputs = _names(inputs), _names(outputs)
     arrays = {name: dense(as_array(name, value)).copy() for name, value in (constants or {}).items()}
     read_source = (
         functools.partial(_compiler.read_bytes, bytes(path))
@@ -104,7 +115,7 @@ def read(
 
     def read_with(shapes: Shapes) -> _compiler.Graph:
         options = _compiler.ReadOptions()
-        options.shapes = {name: _checked_shape(name, shape) for name, shape in shapes.items()}
+        options.shapes = {name: list(shape) for name, shape in shapes.items()}
         if inputs is not None:
             options.inputs = inputs
         if outputs is not None:
@@ -115,7 +126,7 @@ def read(
             options.add_constant(name, str(array.dtype), array)
         return read_source(options)
 
-    return Graph(read_with, _checked_shapes(shapes))
+    return Graph(read_with, shapes)
 
 
 def compile(

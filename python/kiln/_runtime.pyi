@@ -43,6 +43,11 @@ class Signature:
 class Model:
     @property
     def signature(self) -> Signature: ...
+    @property
+    def size(self) -> int:
+        """Of its file, in bytes."""
+    def check_weights(self) -> None:
+        """Reads them all, and fails if they are damaged. Loading checks all the rest."""
     def save(self, path: str | os.PathLike[str], /) -> None: ...
 
 class Context:

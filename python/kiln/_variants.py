@@ -1,7 +1,7 @@
 """One model, compiled once for each value of whatever has to be known when compiling."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from kiln._arrays import Array, as_array, numpy_type
 from kiln._error import Error, UnboundError
 from kiln._model import Model
+from kiln._source import Declaration
 
 # Each holds its own packed weights. An axis or a rank takes few values, so this many seldom overflow.
 VARIANT_LIMIT = 16
@@ -28,59 +29,84 @@ class Binding:
 
 @dataclass(frozen=True)
 class Demands:
-    """The inputs whose rank, shape or value a variant fixes."""
+    """What the compiler has asked for: the values of some inputs, and perhaps the sizes of all."""
 
-    ranks: frozenset[str] = frozenset()
-    shapes: frozenset[str] = frozenset()
     values: frozenset[str] = frozenset()
+    sizes: bool = False
 
-    def bind(self, inputs: Mapping[str, object]) -> Binding:
-        shapes: list[tuple[str, tuple[int | str, ...]]] = []
-        values = []
-        for name in sorted(self.ranks | self.shapes | self.values):
-            if inputs.get(name) is None:
-                raise Error(f"input {name!r} is missing")
-            array = as_array(name, inputs[name])
-            if name in self.values:
-                native = array.astype(array.dtype.newbyteorder("="), copy=False)
-                values.append((name, native.dtype.name, native.shape, native.tobytes()))
-            elif name in self.shapes:
-                shapes.append((name, array.shape))
-            else:
-                shapes.append((name, tuple(f"{name}_{axis}" for axis in range(array.ndim))))
-        return Binding(tuple(shapes), tuple(values))
+    def joined(self, error: UnboundError) -> "Demands":
+        return Demands(self.values | error.values, self.sizes or error.sizes)
+
+
+def _shape_for(declared: Declaration, array: Array, fix_sizes: bool) -> tuple[int | str, ...]:
+    """What the model declares stays, so that the run refuses an array that does not fit."""
+    shape = ("",) * array.ndim if declared.shape is None else declared.shape
+    if fix_sizes and len(shape) == array.ndim:
+        return tuple(own if isinstance(own, int) else size for own, size in zip(shape, array.shape, strict=True))
+    return shape
+
+
+def _value_of(declared: Declaration, array: Array) -> tuple[str, str, tuple[int, ...], bytes]:
+    if array.dtype.name != declared.dtype:
+        raise Error(f"input {declared.name!r} has type {array.dtype}, but the model expects {declared.dtype}")
+    return declared.name, declared.dtype, array.shape, array.astype(numpy_type(declared.dtype), copy=False).tobytes()
 
 
 class Variants:
     """Learns from the compiler what has to be bound, and keeps the variants that were used last. It is thread-safe.
 
-    `unranked` names the inputs that have no declared rank, and `symbolic` those that have a size left open.
+    A weight in `overridable` is an input of the variants for the runs that feed it.
     """
 
     def __init__(
-        self, compile_variant: Callable[[Binding], Model], unranked: Collection[str], symbolic: Collection[str]
+        self,
+        compile_variant: Callable[[Binding], Model],
+        inputs: Sequence[Declaration],
+        overridable: Sequence[Declaration],
     ) -> None:
         self._compile_variant = compile_variant
-        self._open_shapes = frozenset(unranked) | frozenset(symbolic)
-        self._demands = Demands(ranks=frozenset(unranked))
+        self._tensors = {each.name: each for each in [*inputs, *overridable] if not each.is_sequence}
+        self._overridable = frozenset(each.name for each in overridable)
+        self._unranked = frozenset(each.name for each in inputs if each.shape is None and not each.is_sequence)
+        self._demands = Demands()
         self._models: dict[Binding, Model] = {}  # the least recently used comes first
         self._models_lock = threading.Lock()
         self._compiling = threading.Lock()
+        # The variant that binds nothing. None if compiling has to wait for the inputs.
+        self.general = None if self._unranked else self._compile(Binding(), Demands())
 
-    def prepare(self) -> Model | None:
-        """Compiles the model now, unless that has to wait for its inputs."""
-        while self._demands == Demands():
-            if model := self._compile(Binding(), Demands()):
-                return model
-        return None
+    def simplest(self) -> "Variants | Model":
+        """What runs as this does. Where one variant serves every run, the source need not be kept."""
+        return self.general if self.general and not self._overridable else self
 
     def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
+        if self.general and self._overridable.isdisjoint(inputs):
+            return self.general.run(inputs)
         model = None
         while model is None:
             demands = self._demands
-            binding = demands.bind(inputs)
+            binding = self._bind(demands, inputs)
             model = self._find(binding) or self._compile(binding, demands)
-        return model.run({name: value for name, value in inputs.items() if name not in demands.values})
+        bound = {name for name, *_ in binding.values}
+        return model.run({name: value for name, value in inputs.items() if name not in bound})
+
+    def _bind(self, demands: Demands, inputs: Mapping[str, object]) -> Binding:
+        shapes, values = [], []
+        for name, declared in self._tensors.items():
+            if not (demands.sizes or name in demands.values or name in self._unranked or name in self._overridable):
+                continue
+            if inputs.get(name) is None:
+                if declared.is_optional and declared.shape is None:
+                    shapes.append((name, _shape_for(declared, np.empty(()), fix_sizes=False)))
+                if declared.is_optional or name in self._overridable:
+                    continue
+                raise Error(f"input {name!r} is missing")
+            array = as_array(name, inputs[name])
+            if name in demands.values:
+                values.append(_value_of(declared, array))
+            else:
+                shapes.append((name, _shape_for(declared, array, demands.sizes)))
+        return Binding(tuple(shapes), tuple(values))
 
     def _find(self, binding: Binding) -> Model | None:
         with self._models_lock:
@@ -95,11 +121,9 @@ class Variants:
             try:
                 model = self._find(binding) or self._compile_variant(binding)
             except UnboundError as error:
-                shapes = self._open_shapes if error.sizes else frozenset()
-                if shapes <= met.shapes and error.values <= met.values:
+                if met.joined(error) == met:
                     raise
-                known = self._demands
-                self._demands = Demands(known.ranks, known.shapes | shapes, known.values | error.values)
+                self._demands = self._demands.joined(error)
                 return None
             with self._models_lock:
                 self._models[binding] = model

@@ -8,8 +8,9 @@ import onnx
 from onnx.backend import base
 
 from kiln._error import Error
-from kiln._graph import compile, read
+from kiln._graph import compile
 from kiln._model import Model
+from kiln._source import Source
 from kiln._variants import Binding, Variants
 
 __all__ = ["Backend", "BackendRep", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
@@ -19,22 +20,15 @@ class BackendRep(base.BackendRep):
     """A model that is ready to run."""
 
     def __init__(self, model: onnx.ModelProto, **options: Any) -> None:
-        source = model.SerializeToString()
-        weights = {weight.name for weight in model.graph.initializer}
-        inputs = [declared for declared in model.graph.input if declared.name not in weights]
-        tensors = {each.name: each.type.tensor_type for each in inputs if each.type.HasField("tensor_type")}
+        source = Source(model.SerializeToString())
+        manifest = source.manifest
 
         def compile_variant(binding: Binding) -> Model:
-            return compile(read(source, dict(binding.shapes), constants=binding.constants()), **options)
+            return compile(source.read(dict(binding.shapes), binding.constants()), **options)
 
-        self._names = [declared.name for declared in inputs]
-        self._outputs = base.namedtupledict("Outputs", [declared.name for declared in model.graph.output])
-        self._variants = Variants(
-            compile_variant,
-            unranked=[name for name, type in tensors.items() if not type.HasField("shape")],
-            symbolic=[name for name, type in tensors.items() if any(dim.dim_value <= 0 for dim in type.shape.dim)],
-        )
-        self._variants.prepare()
+        self._names = [declared.name for declared in manifest.inputs]
+        self._outputs = base.namedtupledict("Outputs", manifest.output_names)
+        self._variants = Variants(compile_variant, manifest.inputs, manifest.overridable)
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes a mapping by name, a list in order, or one array. The outputs can be indexed by position or name."""

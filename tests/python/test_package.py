@@ -20,7 +20,10 @@ def python(*arguments):
 
 
 def test_the_public_names_are_these():
-    assert kiln.__all__ == ["Error", "Graph", "Model", "Port", "compile", "load", "read"]
+    own = {"Error", "Graph", "Model", "Port", "compile", "load", "read"}
+    borrowed = {"ExecutionMode", "GraphOptimizationLevel", "InferenceSession", "ModelMetadata", "NodeArg", "RunOptions"}
+    borrowed |= {"SessionOptions", "get_available_providers", "get_device", "set_default_logger_severity"}
+    assert set(kiln.__all__) == own | borrowed
     assert [name for name in vars(kiln) if not name.startswith("_") and name not in kiln.__all__] in (
         [],
         ["onnx_backend"],

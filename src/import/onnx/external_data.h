@@ -19,10 +19,10 @@ class ExternalData {
 
   /// Maps each file once.
   std::shared_ptr<const MappedFile> open(const std::string& location);
-
- private:
+  /// The file that `open` would map.
   std::string resolve(const std::string& location) const;
 
+ private:
   std::optional<std::string> model_path_;
   std::optional<std::string> weights_;
   std::map<std::string, std::shared_ptr<const MappedFile>> files_;

@@ -36,7 +36,7 @@ std::span<const std::byte> range_in(std::span<const std::byte> bytes, std::uint6
   return bytes.subspan(offset, length);
 }
 
-std::uint64_t parse_count(const proto::Tensor::Property& property) {
+std::uint64_t parse_count(const proto::Property& property) {
   const std::string& text = property.value();
   std::uint64_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
