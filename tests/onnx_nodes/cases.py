@@ -1,5 +1,6 @@
-"""The node tests of the installed onnx package, and how one is run."""
+"""The node tests of the installed onnx package."""
 
+import enum
 import functools
 import os
 import pickle
@@ -10,7 +11,21 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from kiln import onnx_backend
+REFUSED_DOMAINS = {"ai.onnx.ml", "ai.onnx.preview.training"}
+RANDOM_OPERATORS = {
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+}
+
+
+class Kind(enum.Enum):
+    ORDINARY = enum.auto()
+    REFUSED = enum.auto()  # it is out of Kiln's scope, and must get an error that says why
+    RANDOM = enum.auto()  # it expects NumPy's random numbers, so only types and shapes can be compared
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,33 @@ class Case:
     outputs: list
     rtol: float
     atol: float
+
+    @property
+    def feed(self):
+        return dict(zip((declared.name for declared in self.model.graph.input), self.inputs, strict=True))
+
+    @property
+    def kind(self):
+        if self.refusable:
+            return Kind.REFUSED
+        return Kind.RANDOM if any(map(self._is_random, self.model.graph.node)) else Kind.ORDINARY
+
+    @property
+    def refusable(self):
+        """The names of what it uses and Kiln leaves out."""
+        graph = self.model.graph
+        names = {
+            node.op_type for node in graph.node if node.domain in REFUSED_DOMAINS or node.op_type == "ImageDecoder"
+        }
+        if any(each.type.tensor_type.elem_type == onnx.TensorProto.STRING for each in [*graph.input, *graph.output]):
+            names.add("string")
+        return names
+
+    def _is_random(self, node):
+        if node.op_type == "Dropout" and len(node.input) == 3:
+            _, ratio, training = (self.feed[name] for name in node.input)
+            return bool(training and ratio)
+        return node.op_type in RANDOM_OPERATORS
 
 
 def plain(value):
@@ -64,24 +106,7 @@ def load(name):
     return Case(**pickle.loads(pickled_cases()[name]))
 
 
-def assert_similar(actual, expected, rtol, atol):
-    """The rule of onnx.backend.test.Runner, which cannot itself compare an absent optional or an empty sequence."""
-    if expected is None:
-        assert actual is None, f"expected no value, not {actual!r}"
-    elif isinstance(expected, list):
-        assert isinstance(actual, list), f"expected a list, not {actual!r}"
-        assert len(actual) == len(expected), f"expected {len(expected)} values, not {len(actual)}"
-        for one, other in zip(actual, expected, strict=True):
-            assert_similar(one, other, rtol, atol)
-    else:
-        assert isinstance(actual, np.ndarray), f"expected an array, not {actual!r}"
-        found, wanted = (f"{array.dtype}{list(array.shape)}" for array in (actual, expected))
-        assert found == wanted, f"expected {wanted}, not {found}"
-        if expected.dtype.name == "bfloat16":
-            actual, expected, rtol = actual.astype(np.float32), expected.astype(np.float32), max(rtol, 2**-6)
-        np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
-
-
-def check(case):
-    outputs = onnx_backend.prepare(case.model, target="host").run(case.inputs)
-    assert_similar(list(outputs), case.outputs, case.rtol, case.atol)
+def operator_of(name):
+    """With its domain, unless that is the default. A case named "expanded" runs the function body of another's."""
+    (node,) = load(name.partition("_expanded")[0]).model.graph.node
+    return f"{node.domain}.{node.op_type}".lstrip(".")

@@ -7,8 +7,9 @@ import onnx
 from onnx import numpy_helper
 
 from tests.random_onnx.check import check, shrink
-from tests.random_onnx.engines import Worker, guarded, unguarded
+from tests.random_onnx.engines import guarded, unguarded
 from tests.random_onnx.operators import random_graph
+from tests.support.worker import Worker
 
 # Compiling is most of the cost, so only one graph in this many is compiled a second time.
 UNGUARDED_EVERY = 10

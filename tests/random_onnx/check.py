@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tests.random_onnx.conditioning import differences, ill_conditioned
-from tests.random_onnx.engines import EngineError, guarded, interpreter, onnx_reference, onnx_runtime
+from tests.random_onnx.engines import guarded, interpreter, onnx_reference, onnx_runtime
 from tests.random_onnx.graph import CALLS, fixed
+from tests.support.worker import EngineError
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ import pytest
 
 from tests.random_onnx.campaign import run_seeds
 from tests.random_onnx.check import AGREED, ILL_CONDITIONED, check, shrink
-from tests.random_onnx.engines import Worker, interpreter, run_kiln
+from tests.random_onnx.engines import interpreter, run_kiln
 from tests.random_onnx.graph import Builder, fixed
 from tests.random_onnx.operators import random_graph
+from tests.support.worker import Worker
 
 
 @pytest.fixture(scope="module")
