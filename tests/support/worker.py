@@ -18,12 +18,12 @@ class EngineError(Exception):
 def serve(connection):
     while True:
         try:
-            engine, arguments = connection.recv()
+            engine, arguments, keywords = connection.recv()
         except EOFError:
             return
         signal.alarm(SECONDS_ALLOWED)
         try:
-            connection.send(engine(*arguments))
+            connection.send(engine(*arguments, **keywords))
         except Exception as error:
             connection.send(f"{type(error).__name__}: {error}")
         signal.alarm(0)
@@ -35,7 +35,7 @@ class Worker:
     def __init__(self):
         self._process = self._connection = None
 
-    def run(self, engine, *arguments):
+    def run(self, engine, *arguments, **keywords):
         """What the engine returns, which must not be a string."""
         if not self._process:
             context = multiprocessing.get_context("spawn")
@@ -43,7 +43,7 @@ class Worker:
             self._process = context.Process(target=serve, args=[theirs], daemon=True)
             self._process.start()
             theirs.close()
-        self._connection.send((engine, arguments))
+        self._connection.send((engine, arguments, keywords))
         try:
             answer = self._connection.recv()
         except (EOFError, ConnectionResetError):
