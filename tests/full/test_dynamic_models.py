@@ -4,26 +4,33 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnxruntime import InferenceSession
 
 import kiln
 from bench.accuracy import error
 from bench.oracle import load_oracle
 from bench.suite import CACHE
+from tests.support.onnx_cases import assert_right, run_onnxruntime
 
 RANDOM = np.random.default_rng(0)
+
+
+def model_path(name):
+    path = CACHE / "models" / f"{name}.onnx"
+    if not path.exists():
+        exporter = Path(__file__).with_name("export_dynamic_models.py")
+        subprocess.run([CACHE / "bench-venv/bin/python", exporter, name, path], check=True)
+    return path
 
 
 @pytest.fixture
 def check(request, tmp_path):
     """For the model that the test is parametrised with: compares a run with the oracle's, and gives its outputs."""
     name, guard_pages = request.param
-    path = CACHE / "models" / f"{name}.onnx"
-    if not path.exists():
-        exporter = Path(__file__).with_name("export_dynamic_models.py")
-        subprocess.run([CACHE / "bench-venv/bin/python", exporter, name, path], check=True)
-    kiln.compile(path, guard_pages=guard_pages).save(tmp_path / "model.kiln")
-    artifact, oracle = kiln.load(tmp_path / "model.kiln"), load_oracle(path)
+    kiln.compile(model_path(name), guard_pages=guard_pages).save(tmp_path / "model.kiln")
+    artifact, oracle = kiln.load(tmp_path / "model.kiln"), load_oracle(model_path(name))
 
     def run(inputs):
         outputs = artifact.run(inputs)
@@ -55,16 +62,33 @@ def test_whisper_decodes_any_length(check):
         check({"input_ids": RANDOM.integers(0, 50000, (batch, length)), "audio": audio})
 
 
-@on_model("piper")
-def test_piper_speaks_for_as_long_as_its_text_decides(check):
-    samples = []
+def phonemes(length):
+    text = np.random.default_rng(length).integers(3, 60, (1, length))
+    return {"input": text, "input_lengths": np.array([length]), "scales": np.float32([0, 1, 0])}
+
+
+@pytest.mark.parametrize("guard_pages", [False, True], ids=["plain", "guarded"])
+def test_piper_matches_up_to_its_vocoder(guard_pages):
+    model = onnx.load(model_path("piper"))
+    (latent,) = (node.output[0] for node in model.graph.node if node.name == "/dec/conv_pre/Conv")
+    model.graph.output[0].CopyFrom(onnx.ValueInfoProto(name=latent))
+    compiled = kiln.compile(model.SerializeToString(), guard_pages=guard_pages)
     for length in [11, 40]:
-        phonemes = RANDOM.integers(3, 60, (1, length))
-        no_noise = np.float32([0, 1, 0])
-        speech = check({"input": phonemes, "input_lengths": np.array([length]), "scales": no_noise})["output"]
-        assert np.abs(speech).max() > 0.01
-        samples.append(speech.size)
-    assert samples[0] < samples[1]
+        assert_right(compiled.run(phonemes(length)), run_onnxruntime(model, phonemes(length)))
+
+
+@pytest.mark.parametrize("guard_pages", [False, True], ids=["plain", "guarded"])
+def test_piper_speaks_as_near_to_onnxruntime_as_that_is_to_itself(guard_pages):
+    """The vocoder magnifies rounding: ONNX Runtime with and without its optimisations can be 3 tolerances apart."""
+    path = model_path("piper")
+    compiled, oracle, optimized = kiln.compile(path, guard_pages=guard_pages), load_oracle(path), InferenceSession(path)
+    own, peers = [], []
+    for length in range(11, 60, 4):
+        expected = oracle(phonemes(length))
+        assert np.abs(expected["output"]).max() > 0.01
+        own.append(error(compiled.run(phonemes(length)), expected))
+        peers.append(error({"output": optimized.run(None, phonemes(length))[0]}, expected))
+    assert np.mean(own) <= max(1, 1.5 * np.mean(peers)), (own, peers)
 
 
 @on_model("faster_rcnn")

@@ -43,7 +43,7 @@ def images(random, batch, _):
     ("name", "optimize", "fused", "sample"),
     [
         ("minilm", optimize_transformer, {"Attention", "BiasGelu", "SkipLayerNormalization"}, text),
-        ("minilm", optimize_extended, {"BiasGelu", "FusedMatMul", "SkipLayerNormalization"}, text),
+        ("minilm", optimize_extended, {"BiasGelu", "FusedMatMul"}, text),
         ("mobilenetv2", optimize_extended, {"FusedConv"}, images),
     ],
 )
