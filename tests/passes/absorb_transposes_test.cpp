@@ -57,5 +57,12 @@ TEST(AbsorbTransposes, ReshapesWhereOnlyUnitAxesMove) {
     return y = %y, z = %z })"));
 }
 
+TEST(AbsorbTransposes, LeavesATransposeOfAnythingElse) {
+  EXPECT_TRUE(leaves(absorb_transposes, R"(graph(%a: float32[2, 3, 4]) {
+    %p = mul(%a, %a)
+    %y = transpose(%p) {permutation = [1, 0, 2]}
+    return y = %y })"));
+}
+
 }  // namespace
 }  // namespace kiln::passes

@@ -111,5 +111,15 @@ TEST(ChannelsLast, WeighsEachPartByItself) {
     return a = %a, b = %b into %w })"));
 }
 
+TEST(ChannelsLast, StopsAtAReshapeOfNoElementsAndAtAScan) {
+  EXPECT_TRUE(leaves(channels_last, R"(graph(%x: float32[0, 3, 4], %z: float32[2, 3]) {
+    %t = transpose(%x) {permutation = [0, 2, 1]}
+    %y = reshape(%t) {shape = [0, 12]}
+    %u = transpose(%z) {permutation = [1, 0]}
+    %s = scan(%u) {combiner = "add", axis = 0}
+    %v = transpose(%s) {permutation = [1, 0]}
+    return y = %y, v = %v })"));
+}
+
 }  // namespace
 }  // namespace kiln::passes

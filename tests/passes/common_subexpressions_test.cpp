@@ -39,6 +39,13 @@ TEST(CommonSubexpressions, KeepsEachDefinitionOfASymbol) {
     return a = %a, b = %b })"));
 }
 
+TEST(CommonSubexpressions, KeepsEachDrawOfRandomNumbers) {
+  EXPECT_TRUE(leaves(merge_common_subexpressions, R"(graph() {
+    %a = entropy {routine = "entropy"}
+    %b = entropy {routine = "entropy"}
+    return a = %a, b = %b })"));
+}
+
 TEST(CommonSubexpressions, GoesIntoALoop) {
   EXPECT_TRUE(rewrites(merge_common_subexpressions, R"(graph(%c: bool[], %x: float32[]) {
     %y = while(%c, %x) {body = graph(%0: float32[]) {

@@ -85,5 +85,9 @@ TEST(FoldConstants, FoldsInsideALoopButNeverRunsIt) {
     return y = %y })"));
 }
 
+TEST(FoldConstants, LeavesADrawOfRandomNumbers) {
+  EXPECT_TRUE(leaves(fold_constants, R"(graph() { %y = entropy {routine = "entropy"} return y = %y })"));
+}
+
 }  // namespace
 }  // namespace kiln::passes

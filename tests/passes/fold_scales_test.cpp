@@ -9,7 +9,7 @@ namespace {
 
 /// A graph in which %p is the product of %x and a weight, and `rest` follows.
 std::string after_product(std::string_view rest, std::string_view dtype = "float32") {
-  return cat("graph(%x: ", dtype, "[3, 2]) { %w = constant {value = ", dtype, "[2, 2] [1.0, 2.0, 3.0, 4.0]}",
+  return cat("graph(%x: ", dtype, "[3, 2]) { %w = constant {value = ", dtype, "[2, 2] [1, 2, 3, 4]}",
              R"( %p = contract(%x, %w) {spec = "mk,nk->mn"} )", rest, " }");
 }
 
@@ -103,7 +103,31 @@ TEST(FoldScales, LeavesAResultThatHasAnotherUse) {
 }
 
 TEST(FoldScales, LeavesAScaleAlongTheOtherOperand) {
+  EXPECT_TRUE(leaves(
+      fold_scales, after_product(constant("float32[3, 1] [2.0]") + "%b = add(%p, %c) %y = mul(%b, %c) return y = %y")));
   EXPECT_TRUE(leaves(fold_scales, after_product(constant("float32[3, 1] [2.0]") + "%y = mul(%p, %c) return y = %y")));
+}
+
+TEST(FoldScales, LeavesAScaleThatAReshapeMixesWithASymbol) {
+  EXPECT_TRUE(leaves(fold_scales, R"(graph(%x: float32[n, 2, 1]) {
+    %w = constant {value = float32[1] [3.0]}
+    %p = contract(%x, %w) {spec = "abk,k->ab"}
+    %r = reshape(%p) {shape = [2, n]}
+    %s = constant {value = float32[2, 1] [2.0, 5.0]}
+    %c = broadcast(%s) {shape = [2, n]}
+    %y = mul(%r, %c)
+    return y = %y })"));
+}
+
+TEST(FoldScales, LeavesAScaleAfterAReshapeOfNoElements) {
+  EXPECT_TRUE(leaves(fold_scales, R"(graph(%x: float32[0, 1]) {
+    %w = constant {value = float32[1, 4] [3.0]}
+    %p = contract(%x, %w) {spec = "mk,kn->mn"}
+    %r = reshape(%p) {shape = [0, 2]}
+    %s = constant {value = float32[2] [2.0, 5.0]}
+    %c = broadcast(%s) {shape = [0, 2]}
+    %y = mul(%r, %c)
+    return y = %y })"));
 }
 
 TEST(FoldScales, LeavesWhatIsNotLinear) {
@@ -122,6 +146,7 @@ TEST(FoldScales, LeavesAFactorThatIsNotFinite) {
 }
 
 TEST(FoldScales, LeavesOtherElementTypes) {
+  EXPECT_TRUE(leaves(fold_scales, after_product(constant("int32[] [2]") + "%y = div(%p, %c) return y = %y", "int32")));
   EXPECT_TRUE(
       leaves(fold_scales, after_product(constant("float16[] [3.0]") + "%y = mul(%p, %c) return y = %y", "float16")));
   EXPECT_TRUE(leaves(fold_scales, R"(graph(%x: float32[2]) {

@@ -33,5 +33,13 @@ TEST(OrientContractions, LeavesWeightsAndColumnsThatBothOperandsHave) {
     return y = %y, z = %z })"));
 }
 
+TEST(OrientContractions, LeavesADiagonalAndAResultWithNoColumns) {
+  EXPECT_TRUE(leaves(orient_contractions, R"(graph(%a: float32[4, 2], %b: float32[3, 3, 2], %c: float32[1, 2]) {
+    %y = contract(%a, %b) {spec = "mk,nnk->mn"}
+    %s = contract(%a, %a) {spec = "mk,mk->"}
+    %u = contract(%c, %c) {spec = "mk,nk->mn"}
+    return y = %y, s = %s, u = %u })"));
+}
+
 }  // namespace
 }  // namespace kiln::passes

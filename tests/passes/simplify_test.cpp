@@ -79,6 +79,10 @@ TEST(Simplify, SlicesThePartOfAConcatThatHoldsTheSlice) {
                       "%y = slice(%x) {starts = [1], steps = [-1], shape = [2]}"));
   EXPECT_TRUE(stays("%x: float32[3], %z: float32[2]", slice("2")));
   EXPECT_TRUE(stays("%x: float32[3], %z: float32[n]", slice("1")));
+  for (const char* range : {"starts = [1], steps = [1]", "starts = [n], steps = [-1]"}) {
+    EXPECT_TRUE(stays("%x: float32[n], %z: float32[2]",
+                      cat("%c = concat(%z, %x) {axis = 0} %y = slice(%c) {", range, ", shape = [n]}")));
+  }
 }
 
 TEST(Simplify, LeavesViewsThatRestOnACheck) {
@@ -95,6 +99,35 @@ TEST(Simplify, LeavesViewsThatRestOnACheck) {
   EXPECT_TRUE(stays("%x: float32[m], %z: float32[n]", R"(
     %a = broadcast(%x) {shape = [n]}
     %y = slice(%a) {starts = [1], steps = [1], shape = [1]})"));
+}
+
+TEST(Simplify, LeavesReshapesWhoseAxesCannotBePaired) {
+  EXPECT_TRUE(stays("%x: float32[k], %z: float32[m, n]", R"(
+    check {zero = k - m, message = "a", values = []}
+    %a = reshape(%x) {shape = [m]}
+    check {zero = m - n, message = "b", values = []}
+    %y = reshape(%a) {shape = [n]})"));
+  EXPECT_TRUE(
+      stays("%x: float32[n], %z: float32[m]", "%a = broadcast(%x) {shape = [m, n]} %y = reshape(%a) {shape = [m*n]}"));
+  EXPECT_TRUE(stays("%x: float32[n]", "%a = broadcast(%x) {shape = [0, n]} %y = reshape(%a) {shape = [n, 0]}"));
+  EXPECT_TRUE(stays("%x: float32[0, 6]", R"(
+    %a = reshape(%x) {shape = [0, 2, 3]}
+    %b = transpose(%a) {permutation = [0, 2, 1]}
+    %y = reshape(%b) {shape = [0, 6]})"));
+}
+
+TEST(Simplify, LeavesABroadcastThatOnlyARunDecides) {
+  EXPECT_TRUE(stays("%x: float32[m], %z: float32[n]",
+                    "%a = broadcast(%x) {shape = [2, m]} %y = broadcast(%a) {shape = [2, n]}"));
+  EXPECT_TRUE(
+      stays("%x: float32[m], %z: float32[n]", "%a = broadcast(%x) {shape = [n]} %y = broadcast(%a) {shape = [2, n]}"));
+  EXPECT_TRUE(stays("%x: float32[m], %z: float32[n]", "%a = broadcast(%x) {shape = [2, n]} %y = exp(%a)"));
+}
+
+TEST(Simplify, LeavesAWindowOfWhatIsNotUniform) {
+  EXPECT_TRUE(stays("%x: float32[4]", R"(
+    %a = broadcast(%x) {shape = [2, 4]}
+    %y = window(%a) {axes = [1], sizes = [2], strides = [1], dilations = [1]})"));
 }
 
 TEST(Simplify, MovesBroadcastsAfterOtherViews) {
@@ -144,6 +177,10 @@ TEST(Simplify, DoesNotMapBeforeDifferentReshapesOrOnShorterRows) {
   EXPECT_TRUE(stays("%x: float32[12], %z: float32[2, 6]", R"(
     %a = reshape(%x) {shape = [4, 3]}
     %b = reshape(%z) {shape = [4, 3]}
+    %y = add(%a, %b))"));
+  EXPECT_TRUE(stays("%x: float32[2, 6], %z: float32[2, 6]", R"(
+    %a = reshape(%x) {shape = [6, 2]}
+    %b = transpose(%z) {permutation = [1, 0]}
     %y = add(%a, %b))"));
   EXPECT_TRUE(stays("%x: float32[n, 8, 1]", "%a = reshape(%x) {shape = [n, 8]} %y = exp(%a)"));
 }
@@ -205,6 +242,7 @@ TEST(Simplify, DecidesASelectOnAUniformCondition) {
 TEST(Simplify, SwapsTheSidesOfANegatedSelect) {
   EXPECT_TRUE(becomes("%c: bool[n], %x: float32[n], %z: float32[n]", "%a = not(%c) %y = select(%a, %x, %z)",
                       "%y = select(%c, %z, %x)"));
+  EXPECT_TRUE(stays("%c: bool[n], %d: bool[n], %x: bool[n]", "%a = not(%d) %y = select(%c, %a, %x)"));
 }
 
 TEST(Simplify, SkipsOnlyLosslessCasts) {
@@ -264,6 +302,11 @@ TEST(Simplify, LeavesOtherGathers) {
   }
   EXPECT_TRUE(stays("%x: float32[4], %z: float32[n]", "%i = dimension {value = n - 2} %y = gather(%x, %i)"));
   EXPECT_TRUE(stays("%x: float32[m], %z: float32[n]", uniform("int64", "2") + "%y = gather(%x, %c)"));
+  EXPECT_TRUE(stays("%x: float32[2, 2]", "%i = constant {value = int64[2] [0, 1]} %y = gather(%x, %i, %i)"));
+  for (const char* source : {"[4] [0, 1, 3, 2]} %i = slice(%a) {starts = [1], steps = [1], shape = [3]}",
+                             "[2, 2] [0, 1, 2, 3]} %i = slice(%a) {starts = [0, 1], steps = [1, 1], shape = [2, 1]}"}) {
+    EXPECT_TRUE(stays("%x: float32[4]", cat("%a = constant {value = int64", source, " %y = gather(%x, %i)")));
+  }
 }
 
 TEST(Simplify, DropsEmptyPartsOfAConcat) {
@@ -282,6 +325,9 @@ TEST(Simplify, MergesPadsOnlyWithTheSameFill) {
                       "%f = constant {value = float32[] [0.0]} %y = pad(%x, %f) {before = [3], after = [3]}"));
   EXPECT_TRUE(stays("%x: float32[n]", pads("-inf")));
   EXPECT_TRUE(stays("%x: float32[n]", pads("-0.0")));
+  EXPECT_TRUE(stays("%x: float32[n], %f: float32[], %g: float32[]", R"(
+    %a = pad(%x, %f) {before = [1], after = [0]}
+    %y = pad(%a, %g) {before = [2], after = [3]})"));
 }
 
 }  // namespace
