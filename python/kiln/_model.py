@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from kiln._error import Error
 from kiln._ports import Port, describe, describe_tensors, from_tensors, to_tensors
 
 Path: TypeAlias = str | os.PathLike[str]
+# A test for an abstract class is slow, so the usual one comes first.
+MAPPINGS = (dict, Mapping)
 
 
 class Runner(Protocol):
@@ -39,6 +41,7 @@ class Model:
         self._positions = {port.name: index for index, port in enumerate(self._inputs)}
         self._output_names = [port.name for port in self._outputs]
         self._aliases = [(index, port.alias) for index, port in enumerate(signature.outputs) if port.alias is not None]
+        self._is_plain = self._has_only_tensors and not self._aliases
         self._thread = threading.local()
 
     @property
@@ -51,7 +54,7 @@ class Model:
 
     def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
         """Runs the model on inputs given by name, and returns its outputs by name, in the model's order."""
-        if not isinstance(inputs, Mapping):
+        if not isinstance(inputs, MAPPINGS):
             raise Error(f"run takes a dict of inputs by name, not {type(inputs).__name__}; model(x) takes positions")
         values: list[object] = [None] * len(self._inputs)
         for name, value in inputs.items():
@@ -82,6 +85,8 @@ class Model:
     def _call(self, values: Sequence[object]) -> list[Any]:
         if len(values) != len(self._inputs):
             self._visible.refuse_count(len(values))
+        if self._is_plain and self._are_ready(values):
+            return self._run(list(values))
         for index, value in enumerate(values):
             if value is None and not self._inputs[index].is_optional:
                 self._visible.refuse_missing(index)
@@ -96,17 +101,25 @@ class Model:
                 raise Error(
                     f"input {self._input_tensors[alias].name!r} is updated in place, but the array is read-only"
                 )
-        arrays = [dense(array) for array in given]
-
-        outputs = [
-            arrays[data] if isinstance(data, int) else np.ndarray(shape, port.dtype, data)
-            for (shape, data), port in zip(self._runner().run(arrays), self._output_tensors, strict=True)
-        ]
+        outputs = self._run([dense(array) for array in given])
         for index, alias in self._aliases:
             if outputs[index] is not given[alias]:  # a dense copy was updated, or the interpreter ran
                 given[alias][...] = outputs[index]
                 outputs[index] = given[alias]
         return outputs
+
+    def _are_ready(self, values: Sequence[object]) -> TypeGuard[Sequence[Array]]:
+        """The usual case, in which nothing has to be converted. A small model spends most of a call in this class."""
+        for index, value in enumerate(values):
+            if type(value) is not np.ndarray or value.dtype is not self._inputs[index].dtype or not value.flags.carray:
+                return False
+        return True
+
+    def _run(self, arrays: list[Array]) -> list[Array]:
+        return [
+            arrays[data] if isinstance(data, int) else np.ndarray(shape, self._output_tensors[index].dtype, data)
+            for index, (shape, data) in enumerate(self._runner().run(arrays))
+        ]
 
     def _checked(self, index: int, value: object) -> Array:
         """Native code checks shapes. It sees only bytes, so types are checked here."""

@@ -12,7 +12,7 @@ from kiln._arrays import numpy_type
 from kiln._cache import Cache, key_of, open_cache
 from kiln._error import Error
 from kiln._graph import Shapes, compile
-from kiln._model import Model, Path, model_of, thread_count
+from kiln._model import MAPPINGS, Model, Path, model_of, thread_count
 from kiln._ports import Port
 from kiln._session_options import (
     CPU_PROVIDER,
@@ -138,11 +138,15 @@ class InferenceSession:
         """Gives the named outputs in that order, or all of them."""
         if run_options is not None and run_options.terminate:
             raise Error("the run was not started, since RunOptions.terminate is set")
-        if isinstance(output_names, str | Mapping) or not isinstance(input_feed, Mapping):
+        if isinstance(output_names, str) or not isinstance(input_feed, MAPPINGS):
             raise Error("run takes a list of output names or None, and then a dict of inputs by name")
-        outputs = self._model.run({name: self._converted(name, value) for name, value in input_feed.items()})
+        if list in map(type, input_feed.values()):
+            input_feed = {name: self._converted(name, value) for name, value in input_feed.items()}
+        outputs = self._model.run(input_feed)
+        if not output_names:
+            return list(outputs.values())
         try:
-            return [outputs[name] for name in output_names or outputs]
+            return [outputs[name] for name in output_names]
         except KeyError as error:
             names = ", ".join(map(repr, outputs))
             raise Error(f"there is no output named {error.args[0]!r}; the model has {names}") from None
