@@ -73,7 +73,10 @@ Value cast_to_power_of_two(Value x, Rounding rounding, bool saturate) {
 Value spread(Value parameters, Value x, std::int64_t axis, std::int64_t block_size) {
   if (!parameters) return {};
   if (block_size < 0) fail("the block size ", block_size, " is negative");
-  if (parameters.rank() <= 1 && product(parameters.shape()) == 1) return reshape(parameters, {});
+  const Dim count = product(parameters.shape());
+  // Where `x` has no such axis, a number that a run decides can only be one. The reshape checks that.
+  const bool lacks_axis = axis < -x.rank() || axis >= x.rank();
+  if (parameters.rank() <= 1 && (count.is_constant() ? count == 1 : lacks_axis)) return reshape(parameters, {});
   axis = normalize_axis(axis, x.rank());
   if (block_size > 0) return spread_blocks(parameters, x, axis, block_size);
   if (parameters.rank() != 1) fail("scales and zero points of ", parameters.shape(), " need a block size");

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from onnx import TensorProto
 
 import kiln
-from tests.support.onnx_cases import Case, every_case, f32, floats, run_onnxruntime
+from tests.support.onnx_cases import Case, every_case, f32, floats, make_model, node, run_onnxruntime
 
 
 def codes(dtype, *shape):
@@ -151,3 +151,12 @@ def test_products(case, target, form):
 def test_parameters_that_do_not_fit_are_refused(case, message):
     with pytest.raises(kiln.Error, match=message):
         kiln.read(case.model("values")[0].SerializeToString())
+
+
+def test_a_vector_takes_one_scale_of_open_length():
+    inputs = {"x": f32(1, 2, 3), "scale": f32(0.5)}
+    model = make_model([node("QuantizeLinear", "x scale", "y")], inputs, shapes={"scale": ["n"]})
+    compiled = kiln.compile(model.SerializeToString())
+    assert_array_equal(compiled(*inputs.values()), np.uint8([2, 4, 6]), strict=True)
+    with pytest.raises(kiln.Error, match="reshape"):
+        compiled(inputs["x"], inputs["x"])

@@ -50,14 +50,14 @@ class Case:
 
     @property
     def refusable(self):
-        """The names of what it uses and Kiln leaves out."""
+        """If it uses something that Kiln leaves out, the words of which the error must have one."""
         graph = self.model.graph
-        names = {
-            node.op_type for node in graph.node if node.domain in REFUSED_DOMAINS or node.op_type == "ImageDecoder"
-        }
+        operators = {node.op_type for node in graph.node}
         if any(each.type.tensor_type.elem_type == onnx.TensorProto.STRING for each in [*graph.input, *graph.output]):
-            names.add("string")
-        return names
+            return operators | {"string"}
+        if "ImageDecoder" in operators or any(node.domain in REFUSED_DOMAINS for node in graph.node):
+            return operators
+        return set()
 
     def _is_random(self, node):
         if node.op_type == "Dropout" and len(node.input) == 3:
