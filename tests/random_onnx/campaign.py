@@ -6,7 +6,7 @@ import contextlib
 import onnx
 from onnx import numpy_helper
 
-from tests.random_onnx.check import check, shrink
+from tests.random_onnx.check import AGREED, check, shrink
 from tests.random_onnx.engines import guarded, unguarded
 from tests.random_onnx.operators import random_graph
 from tests.support.worker import Worker
@@ -42,6 +42,8 @@ def run_seeds(seeds, keep=None, engines_for=engines_for):
                 print(f"seed {seed}: {verdict.kind}: {verdict.details}\n{onnx.printer.to_text(graph.model().graph)}")
                 if keep:
                     save(graph, keep / str(seed))
+            elif verdict != AGREED:
+                print(f"seed {seed}: {verdict.kind}")
             counts[verdict] += 1
             if counts.total() % REPORT_EVERY == 0 or seed == seeds[-1]:
                 failures = sum(count for it, count in counts.items() if not it.passed)

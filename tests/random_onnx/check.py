@@ -20,7 +20,8 @@ class Verdict:
 
 AGREED = Verdict("all agree")
 ILL_CONDITIONED = Verdict("differ only in outputs that are ill-conditioned")
-OVERRULED = Verdict("ONNX Runtime differs or fails, and onnx.reference agrees with Kiln")
+OVERRULED = Verdict("ONNX Runtime differs, and onnx.reference agrees with Kiln")
+REPLACED = Verdict("ONNX Runtime fails, and onnx.reference agrees with Kiln")
 UNCONFIRMED = Verdict("only the interpreter confirms, since both other oracles fail")
 
 
@@ -59,7 +60,9 @@ def confirm(run, graph, interpreted, excused):
             continue
         wrong = differences(graph, interpreted, theirs)
         if not wrong or wrong <= excused():
-            return OVERRULED if oracle is onnx_reference else ILL_CONDITIONED if wrong else AGREED
+            if oracle is onnx_reference:
+                return OVERRULED if objection else REPLACED
+            return ILL_CONDITIONED if wrong else AGREED
         kind = f"interpreter differs from {oracle.__name__}"
         objection = objection or mismatch(kind, graph, wrong - excused(), interpreted, theirs)
     return objection or UNCONFIRMED

@@ -9,11 +9,11 @@ import onnx
 import pytest
 
 from tests.random_onnx.campaign import run_seeds
-from tests.random_onnx.check import AGREED, ILL_CONDITIONED, check, shrink
-from tests.random_onnx.engines import interpreter, run_kiln
+from tests.random_onnx.check import AGREED, ILL_CONDITIONED, OVERRULED, REPLACED, check, confirm, shrink
+from tests.random_onnx.engines import interpreter, onnx_runtime, run_kiln
 from tests.random_onnx.graph import Builder, fixed
 from tests.random_onnx.operators import random_graph
-from tests.support.worker import Worker
+from tests.support.worker import EngineError, Worker
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +74,25 @@ def test_a_wrong_answer_is_found_and_shrunk_to_its_node(worker):
     assert (verdict.kind, verdict.passed) == ("with_tanh_as_sin differs", False)
     small, _ = shrink(worker, graph, verdict, engines)
     assert [node.op_type for node in small.nodes] == ["Tanh"]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "reference", "verdict"),
+    [("Tanh", "Sin", AGREED), ("Sin", "Tanh", OVERRULED), (None, "Tanh", REPLACED)]
+    + [(*oracles, None) for oracles in [("Sin", "Sin"), ("Sin", None), (None, "Sin")]],
+)
+def test_the_interpreter_needs_an_oracle_on_its_side(runtime, reference, verdict):
+    def results(operator):
+        return interpreter(chain(operator).model().SerializeToString(), chain(operator).feeds())
+
+    def run(oracle):
+        operator = runtime if oracle is onnx_runtime else reference
+        if not operator:
+            raise EngineError(oracle, "refused")
+        return results(operator)
+
+    found = confirm(run, chain("Tanh"), results("Tanh"), excused=set)
+    assert found == verdict if verdict else not found.passed
 
 
 def test_a_crash_is_reported_and_survived(worker):
