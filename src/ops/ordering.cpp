@@ -2,7 +2,8 @@
 
 #include "ops/control.h"
 #include "ops/indexing.h"
-#include "ops/sources.h"
+#include "ops/map.h"
+#include "ops/requirements.h"
 #include "ops/views.h"
 #include "support/text.h"
 
@@ -25,6 +26,14 @@ Value take_along(Value x, Value positions, std::int64_t axis) {
     indices.push_back(i == normalize_axis(axis, x.rank()) ? positions : coordinate(x.graph(), positions.shape(), i));
   }
   return gather(x, indices);
+}
+
+Value reverse_prefixes(Value x, Value lengths) {
+  lengths = require_shape(cast(lengths, DType::kInt64), {x.dim(1)},
+                          {"expected a length for each of ", x.dim(1), " sequences, not ", lengths.shape()});
+  require_within(lengths, 0, x.dim(0), "length");
+  const Value time = expand_dims(iota(x.graph(), x.dim(0)), {1});
+  return gather(x, {where(less(time, lengths), lengths - 1 - time, time), iota(x.graph(), x.dim(1))});
 }
 
 Values unique_in_order(Value x) {

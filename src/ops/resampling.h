@@ -6,17 +6,25 @@
 
 namespace kiln::ops {
 
-/// For positions that are whole numbers.
-Value take_clamped(Value x, std::int64_t axis, Value positions);
+enum class Interpolation { kNearest, kLinear, kCubic };
 
-Value interpolate_linear(Value x, std::int64_t axis, Value positions);
-
-/// Keys' cubic convolution.
-struct Cubic {
-  double slope = -0.75;  // of the kernel, at a distance of one
+struct Filter {
+  Interpolation interpolation = Interpolation::kLinear;
+  double cubic_slope = -0.75;  // of Keys' kernel, at a distance of one
   /// Shares the weight of the neighbours beyond the ends among the others.
   bool exclude_outside = false;
 };
-Value interpolate_cubic(Value x, std::int64_t axis, Value positions, const Cubic& cubic);
+
+/// For positions that are whole numbers.
+Value take_clamped(Value x, std::int64_t axis, Value positions);
+
+/// With a linear or a cubic filter.
+Value resample(Value x, std::int64_t axis, Value positions, const Filter& filter);
+
+/// The same with the filter made wider by the inverse of the scalar `scale`, if that is less than one.
+Value resample_antialiased(Value x, std::int64_t axis, Value positions, const Filter& filter, Value scale);
+
+/// A vector with an element for each of `axis`, shaped to broadcast against `x`.
+Value along_axis(Value vector, Value x, std::int64_t axis);
 
 }  // namespace kiln::ops

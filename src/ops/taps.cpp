@@ -6,15 +6,12 @@
 #include "ops/views.h"
 
 namespace kiln::ops {
-namespace {
 
-/// The `2 * reach` whole numbers round each position.
-Value neighbours(Value positions, int reach) {
-  const Value offsets = cast(iota(positions.graph(), 2 * reach), positions.dtype()) - (reach - 1);
+Value neighbours(Value positions, const Dim& reach) {
+  Graph& graph = positions.graph();
+  const Value offsets = cast(iota(graph, reach * 2) - dimension(graph, reach - 1), positions.dtype());
   return map(Function::kFloor, {positions}) + expand_dims(offsets, axes_between(1, positions.rank() + 1));
 }
-
-}  // namespace
 
 Value linear_kernel(Value distance) { return maximum(1.0 - distance, scalar_like(distance, 0)); }
 

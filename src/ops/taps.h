@@ -12,6 +12,9 @@ struct Taps {
   Value weights;
 };
 
+/// The `reach` whole numbers on either side of each position, along a new first axis.
+Value neighbours(Value positions, const Dim& reach);
+
 /// Halves go to the even neighbour.
 Taps nearest_taps(Value positions);
 Taps linear_taps(Value positions);

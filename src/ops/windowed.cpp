@@ -101,44 +101,72 @@ Shape overhang(Value x, const Shape& sizes, const Sliding& sliding, bool ceil_mo
   return amounts;
 }
 
-/// Reduces each window of `x`, where the padding holds `fill` and the overhang takes no part.
-Value pool(Function combiner, Value x, Value fill, const Attributes& attributes) {
+/// The windows of a pool: [batch, spatial..., channel, within the window...]. The overhang holds `neutral`, as does the
+/// padding unless there is a `fill`.
+Value pool_windows(Value x, Value neutral, Value fill, const Attributes& attributes) {
   const Shape& sizes = attributes.dims("sizes");
   const Sliding sliding = sliding_of(attributes, x, sizes);
   const std::int64_t spatial = sizes.size();
-  const Value identity = constant(x.graph(), identity_of(combiner, x.dtype()));
   Shape after = overhang(x, sizes, sliding, attributes.integer("ceil_mode") != 0);
   if (fill) {
-    x = pad_spatial(pad_spatial(x, fill, sliding.before, sliding.after), identity, Shape(spatial, 0), after);
+    x = pad_spatial(pad_spatial(x, fill, sliding.before, sliding.after), neutral, Shape(spatial, 0), after);
   } else {
     std::ranges::transform(after, sliding.after, after.begin(), std::plus());
-    x = pad_spatial(x, identity, sliding.before, after);
+    x = pad_spatial(x, neutral, sliding.before, after);
   }
-  const Value windows = window(move_axis(x, 1, -1), axes_from(1, spatial), sizes, sliding.strides, sliding.dilations);
-  return move_axis(reduce(combiner, windows, axes_from(x.rank(), spatial)), -1, 1);
+  return window(move_axis(x, 1, -1), axes_from(1, spatial), sizes, sliding.strides, sliding.dilations);
+}
+
+Value pool(Function combiner, Value x, Value fill, const Attributes& attributes) {
+  const Value windows = pool_windows(x, constant(x.graph(), identity_of(combiner, x.dtype())), fill, attributes);
+  return move_axis(reduce(combiner, windows, axes_between(x.rank(), windows.rank())), -1, 1);
+}
+
+/// The shape of one channel of one image.
+Shape plane_of(Value x) {
+  Shape plane = x.shape();
+  plane[0] = plane[1] = 1;
+  return plane;
 }
 
 Values max_pool_body(const Values& operands, const Attributes& attributes) {
   return {pool(Function::kMax, operands[0], {}, attributes)};
 }
 
+Values max_pool_positions_body(const Values& operands, const Attributes& attributes) {
+  const Value x = operands[0];
+  Graph& graph = x.graph();
+  const Value windows = pool_windows(x, constant(graph, identity_of(Function::kMax, x.dtype())), {}, attributes);
+  const Ints within = axes_between(x.rank(), windows.rank());
+  const Value greatest = expand_dims(move_axis(pool(Function::kMax, x, {}, attributes), 1, -1), within);
+  const Dim area = product(plane_of(x));
+  const Value none = dimension(graph, area);
+  const Value positions = pool_windows(reshape(iota(graph, area), plane_of(x)), none, {}, attributes);
+  const Value found = map(Function::kOr, {equal(windows, greatest), is_nan(windows)});
+  return {move_axis(reduce(Function::kMin, where(found, positions, none), within), -1, 1)};
+}
+
+Values sum_pool_body(const Values& operands, const Attributes& attributes) {
+  return {pool(Function::kAdd, operands[0], {}, attributes)};
+}
+
 Values average_pool_body(const Values& operands, const Attributes& attributes) {
   const Value x = cast(operands[0], compute_type(operands[0].dtype()));
   const Value total = pool(Function::kAdd, x, {}, attributes);
-  Type plane = x.type();
-  plane.shape[0] = plane.shape[1] = 1;
   const Value padding = attributes.integer("count_padding") != 0 ? scalar_like(x, 1) : Value();
-  const Value count = pool(Function::kAdd, full(x.graph(), plane, 1), padding, attributes);
+  const Value count = pool(Function::kAdd, full(x.graph(), {x.dtype(), plane_of(x)}, 1), padding, attributes);
   return {cast(total / count, operands[0].dtype())};
 }
 
 const Op kConv{.name = "conv", .arity = 2, .body = conv_body};
 const Op kMaxPool{.name = "max_pool", .arity = 1, .body = max_pool_body};
+const Op kMaxPoolPositions{.name = "max_pool_positions", .arity = 1, .body = max_pool_positions_body};
+const Op kSumPool{.name = "sum_pool", .arity = 1, .body = sum_pool_body};
 const Op kAveragePool{.name = "average_pool", .arity = 1, .body = average_pool_body};
 
 }  // namespace
 
-Family windowed_ops() { return {&kConv, &kMaxPool, &kAveragePool}; }
+Family windowed_ops() { return {&kConv, &kMaxPool, &kMaxPoolPositions, &kSumPool, &kAveragePool}; }
 
 void pad_same(Sliding& sliding, Value x, const Shape& sizes, bool extra_before) {
   sliding.before = sliding.after = Shape(sizes.size());
@@ -151,6 +179,14 @@ void pad_same(Sliding& sliding, Value x, const Shape& sizes, bool extra_before) 
   }
 }
 
+Shape window_counts(Graph& graph, const Shape& extents, const Shape& sizes, const Sliding& sliding) {
+  Shape shape{1, 1};
+  shape.insert(shape.end(), extents.begin(), extents.end());
+  const Value plane = full(graph, {DType::kBool, shape}, 0);
+  const Value windows = pool_windows(plane, scalar_like(plane, 0), {}, attributes_of(Pooling{sizes, sliding}));
+  return {windows.shape().begin() + 1, windows.shape().begin() + 1 + std::ssize(sizes)};
+}
+
 Value conv(Value x, Value weights, const Sliding& sliding, std::int64_t groups) {
   Attributes attributes = attributes_of(sliding);
   attributes.set("groups", groups);
@@ -158,6 +194,12 @@ Value conv(Value x, Value weights, const Sliding& sliding, std::int64_t groups) 
 }
 
 Value max_pool(Value x, const Pooling& pooling) { return emit(kMaxPool, {x}, attributes_of(pooling)); }
+
+Value max_pool_positions(Value x, const Pooling& pooling) {
+  return emit(kMaxPoolPositions, {x}, attributes_of(pooling));
+}
+
+Value sum_pool(Value x, const Pooling& pooling) { return emit(kSumPool, {x}, attributes_of(pooling)); }
 
 Value average_pool(Value x, const Pooling& pooling, bool count_padding) {
   Attributes attributes = attributes_of(pooling);

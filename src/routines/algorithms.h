@@ -21,6 +21,11 @@ void top_k(Operands operands, Results results, const Allocate& allocate);
 /// rows (batch, class, box), with each class's best first.
 void non_max_suppression(Operands operands, Results results, const Allocate& allocate);
 
+/// Takes float32 or float64 signals [row, time, part], whose parts are the real and perhaps the imaginary one, an int64
+/// `length` to cut or pad them to, and an int64 `bins`. Gives that many bins of their Fourier transforms: [row, bin,
+/// 2].
+void fft(Operands operands, Results results, const Allocate& allocate);
+
 /// Takes nothing, and gives two uint32 words that are new in each call.
 void entropy(Operands operands, Results results, const Allocate& allocate);
 

@@ -133,7 +133,7 @@ def test_every_unsupported_node_is_listed_at_once():
         node("Relu", "x", "d", name="sloped", slope=2.0),
         node("Relu", "x x", "e", name="binary"),
         node("Cast", "x", "f", name="text", to=TensorProto.STRING),
-        node("MaxPool", "image", "g indices", name="pool", kernel_shape=[1]),
+        node("LpPool", "image", "g indices", name="pool", kernel_shape=[1]),
         node("Sum", "c d e f indices", "y", name="innocent"),
     ]
     with refused("the model has 7 nodes that Kiln cannot import") as error:
@@ -141,7 +141,7 @@ def test_every_unsupported_node_is_listed_at_once():
     assert str(error.value).splitlines()[1:] == [
         '  node "text" (Cast, opset 21): the element type string is not supported',
         '  nodes "first", "second" (Frobnicate, opset 21): this operator is not supported',
-        '  node "pool" (MaxPool, opset 21): its output 1 is not supported',
+        '  node "pool" (LpPool, opset 21): its output 1 is not supported',
         '  node "binary" (Relu, opset 21): its input 1 is not supported',
         '  node "sloped" (Relu, opset 21): the attribute "slope" is not supported',
         '  node "foreign" (com.example.Relu): this operator is not supported',

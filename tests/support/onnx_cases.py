@@ -1,5 +1,6 @@
 """Small ONNX models, and their comparison with ONNX Runtime."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 import kiln
 from bench.accuracy import tensor_error
@@ -102,6 +104,12 @@ class Case:
         shapes = {name: [None] * value.ndim for name, value in inputs.items()} if form == "symbolic" else None
         return make_model([self.node], inputs, self.outputs, weights, shapes, self.opset), inputs
 
+    def by_reference(self):
+        """The case with the answer of onnx.reference."""
+        model, inputs = self.model("values")
+        (self.expected,) = ReferenceEvaluator(model).run(None, inputs)
+        return self
+
     def check(self, target, form):
         model, inputs = self.model(form)
         expected = run_onnxruntime(*self.model("values")) if self.expected is None else [self.expected]
@@ -117,3 +125,16 @@ def every_case(*cases):
         return pytest.mark.parametrize("case", cases, ids=ids)(test)
 
     return parametrize
+
+
+class Refusal(Case):
+    """A node that must give an error with `message`, when it is compiled or else when it is run."""
+
+    def __init__(self, message, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.message = message
+
+    def check(self, target, form):
+        model, inputs = self.model(form)
+        with pytest.raises(kiln.Error, match=re.escape(self.message)):
+            kiln.compile(model.SerializeToString(), target=target).run(inputs)

@@ -1,5 +1,6 @@
 // Products of matrices and tensors.
 #include "import/onnx/operators/operators.h"
+#include "ops/determinant.h"
 #include "ops/recurrence.h"
 
 namespace kiln::onnx {
@@ -54,6 +55,7 @@ Value grouped_matmul(Call& call) {
 
 Operators linear_operators() {
   return {
+      {"Det", [](Call& call) { return cast(determinant(widened(call.input(0))), call.input(0).dtype()); }},
       {"Einsum", [](Call& call) { return einsum(call.text("equation"), call.inputs()); }},
       {"Gemm", gemm},
       {"GroupedMatMul", grouped_matmul},

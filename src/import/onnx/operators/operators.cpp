@@ -14,13 +14,33 @@ Items Operator::convert(Call& call) const {
 const Operator* find_operator(std::string_view name) {
   static const auto by_name = [] {
     std::map<std::string_view, Operator> operators;
-    for (const auto family :
-         {activation_operators,       attention_operators,     control_operators,   elementwise_operators,
-          indexing_operators,         linear_operators,        loss_operators,      microsoft_attention_operators,
-          microsoft_fusion_operators, normalization_operators, ordering_operators,  packing_operators,
-          quantization_operators,     random_operators,        recurrent_operators, reduction_operators,
-          region_operators,           resize_operators,        sequence_operators,  shape_operators,
-          slicing_operators,          source_operators,        stateful_operators,  windowed_operators}) {
+    for (const auto family : {activation_operators,
+                              attention_operators,
+                              control_operators,
+                              elementwise_operators,
+                              indexing_operators,
+                              linear_operators,
+                              loss_operators,
+                              microsoft_attention_operators,
+                              microsoft_fusion_operators,
+                              normalization_operators,
+                              ordering_operators,
+                              packing_operators,
+                              quantization_operators,
+                              random_operators,
+                              recurrent_operators,
+                              reduction_operators,
+                              region_operators,
+                              resize_operators,
+                              sampling_operators,
+                              sequence_operators,
+                              shape_operators,
+                              signal_operators,
+                              slicing_operators,
+                              source_operators,
+                              stateful_operators,
+                              token_operators,
+                              windowed_operators}) {
       for (const Operator& row : family()) operators.emplace(row.name, row);
     }
     return operators;

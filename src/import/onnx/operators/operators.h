@@ -48,6 +48,7 @@ Operators signal_operators();
 Operators slicing_operators();
 Operators source_operators();
 Operators stateful_operators();
+Operators token_operators();
 Operators windowed_operators();
 
 /// `x` in its `compute_type`. Fails unless it is a float.

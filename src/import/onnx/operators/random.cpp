@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "import/onnx/operators/operators.h"
+#include "ops/requirements.h"
 
 namespace kiln::onnx {
 namespace {
@@ -62,6 +63,8 @@ Values dropout(Call& call) {
   const Value wide = widened(x);
   const Value asked = given_ratio ? cast(as_scalar(given_ratio), wide.dtype()) : scalar_like(wide, 0.5);
   const Value ratio = where(as_scalar(training), asked, scalar_like(asked, 0));
+  require_all(map(Function::kAnd, {less_equal(scalar_like(ratio, 0), ratio), less(ratio, scalar_like(ratio, 1))}),
+              {"the ratio must be at least 0 and less than 1"});
   const Value kept = less_equal(ratio, random_uniform(random_key(graph, seed), wide.type()));
   return {cast(wide * cast(kept, wide.dtype()) / (1.0 - ratio), x.dtype()), kept};
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/onnx/operators/operators.h"
+#include "ops/requirements.h"
 
 namespace kiln::onnx {
 namespace {
@@ -35,19 +36,50 @@ Value slice_along(Value x, std::int64_t axis, Dim start, Dim end, std::int64_t s
   return slice_axis(x, axis, count == 0 ? 0 : start, count, provably_at_most(count, 1) ? 1 : step);
 }
 
+/// The same for a step that is data, which no view can have. The ends and the step are int64 scalars.
+Value gather_along(Value x, std::int64_t axis, Value start, Value end, Value step) {
+  const Value zero = scalar_like(step, 0);
+  step = clamp(step, -kFar, kFar);
+  require_all(less(zero, abs(step)), {"a step of a slice cannot be 0"});
+  const Value extent = dimension(x.graph(), x.dim(axis));
+  const Value backwards = cast(less(step, zero), DType::kInt64);
+  const auto clamped = [&](Value given, Value least) {
+    return minimum(maximum(where(less(given, zero), given + extent, given), least), extent - backwards);
+  };
+  start = clamped(start, zero);
+  const Value distance = (clamped(end, -backwards) - start) * (1.0 - backwards * 2);
+  const Dim count = bind((maximum(distance, zero) + abs(step) - 1) / abs(step), "size");
+  return take(x, start + iota(x.graph(), count) * step, axis);
+}
+
 Value strided_slice(Call& call) {
   Value x = call.input(0);
-  const Shape starts = call.evaluator().offsets(call.argument("starts", 1, 10));
-  const Shape ends = call.evaluator().offsets(call.argument("ends", 2, 10));
+  const Value starts = call.argument("starts", 1, 10);
+  const Value ends = call.argument("ends", 2, 10);
   const Value given_axes = call.optional_argument("axes", 3, 10);
-  const Value given_steps = call.optional_input(4);
-  const Ints axes = given_axes ? call.static_integers(given_axes, "axes") : axes_between(0, starts.size());
-  const Ints steps = given_steps ? call.static_integers(given_steps, "steps") : Ints(starts.size(), 1);
-  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
-    fail("the starts ", starts, ", ends ", ends, ", axes ", axes, " and steps ", steps, " differ in length");
+  const Value steps = call.optional_input(4) ? call.input(4) : full(call.graph(), starts.type(), 1);
+  const Dim count = product(starts.shape());
+  const Ints axes = given_axes ? call.static_integers(given_axes, "axes") : axes_between(0, count.value());
+  for (const Value& list : {starts, ends, steps}) {
+    if (!is_integer(list.dtype())) fail("its starts, ends and steps must be integers, not ", list.type());
+    require(call.graph(), product(list.shape()) - std::ssize(axes),
+            {"the starts ", starts.shape(), ", ends ", ends.shape(), " and steps ", steps.shape(),
+             cat(" must each have an element for each of the axes ", axes)});
   }
   normalize_axes(axes, x.rank());
-  for (std::size_t i = 0; i < axes.size(); ++i) x = slice_along(x, axes[i], starts[i], ends[i], steps[i]);
+  for (std::int64_t i = 0; i < std::ssize(axes); ++i) {
+    const auto element = [&](Value list) {
+      return cast(as_scalar(slice_axis(reshape(list, {std::ssize(axes)}), 0, i, 1)), DType::kInt64);
+    };
+    const Value start = element(starts);
+    const Value end = element(ends);
+    if (const std::optional<Ints> step = call.evaluator().known_integers(element(steps))) {
+      const Dim first = call.evaluator().offsets(start)[0];
+      x = slice_along(x, axes[i], first, call.evaluator().offsets(end)[0], step->front());
+    } else {
+      x = gather_along(x, axes[i], start, end, element(steps));
+    }
+  }
   return x;
 }
 
@@ -121,6 +153,24 @@ Value pad_axes(Call& call) {
   return call.evaluator().known_dims(pads) ? pad_by(call, x, before, after) : pad_in_turn(call, x, before, after);
 }
 
+Value center_crop_or_pad(Call& call) {
+  Value x = call.input(0);
+  const Shape extents = call.evaluator().extents(call.input(1));
+  const Ints axes = call.integers("axes", axes_between(0, x.rank()));
+  if (extents.size() != axes.size()) fail("expected an extent for each of the axes ", axes, ", not ", extents);
+  normalize_axes(axes, x.rank());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t axis = normalize_axis(axes[i], x.rank());
+    const Dim growth = extents[i] - x.dim(axis);
+    Shape before(x.rank());
+    Shape after(x.rank());
+    before[axis] = floor_div(max(growth, 0), 2);
+    after[axis] = max(growth, 0) - before[axis];
+    x = slice_axis(pad(x, scalar_like(x, 0), before, after), axis, floor_div(max(-growth, 0), 2), extents[i]);
+  }
+  return x;
+}
+
 Value triangle(Call& call) {
   const Value x = call.input(0);
   expect_rank(x, 2);
@@ -136,6 +186,7 @@ Value triangle(Call& call) {
 
 Operators slicing_operators() {
   return {
+      {"CenterCropPad", center_crop_or_pad},
       {"Concat", [](Call& call) { return concat(call.inputs(), call.integer("axis")); }},
       {"Pad", pad_axes},
       {"Slice", strided_slice},

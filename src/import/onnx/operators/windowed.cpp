@@ -1,5 +1,8 @@
 // Convolutions and pools.
 #include "import/onnx/operators/operators.h"
+#include "ops/deformable_conv.h"
+#include "ops/overlap_add.h"
+#include "ops/requirements.h"
 
 namespace kiln::onnx {
 namespace {
@@ -22,22 +25,28 @@ Ints spatial_axes(Value x) {
   return axes_between(2, x.rank());
 }
 
-/// An attribute that has `count` elements for each spatial axis.
-Ints per_axis(Call& call, std::string_view name, std::int64_t fallback, std::size_t count = 1) {
-  count *= spatial_axes(call.input(0)).size();
+/// An attribute that has `count` elements.
+Ints list_of(Call& call, std::string_view name, std::int64_t fallback, std::size_t count) {
   Ints values = call.integers(name, Ints(count, fallback));
-  if (values.size() != count)
+  if (values.size() != count) {
     fail(name, " must have ", count, " elements for ", call.input(0).shape(), ", not ", values);
+  }
   return values;
 }
 
-Sliding explicit_sliding(Call& call) {
-  const Ints pads = per_axis(call, "pads", 0, 2);
+Ints per_axis(Call& call, std::string_view name, std::int64_t fallback) {
+  return list_of(call, name, fallback, spatial_axes(call.input(0)).size());
+}
+
+Sliding explicit_sliding(Call& call, std::size_t spatial) {
+  const Ints pads = list_of(call, "pads", 0, 2 * spatial);
   if (auto_pad(call) != AutoPad::kNotSet && pads != Ints(pads.size(), 0)) fail("it has both pads and auto_pad");
-  const auto middle = pads.begin() + pads.size() / 2;
-  return {per_axis(call, "strides", 1), per_axis(call, "dilations", 1), Shape(pads.begin(), middle),
+  const auto middle = pads.begin() + spatial;
+  return {list_of(call, "strides", 1, spatial), list_of(call, "dilations", 1, spatial), Shape(pads.begin(), middle),
           Shape(middle, pads.end())};
 }
+
+Sliding explicit_sliding(Call& call) { return explicit_sliding(call, spatial_axes(call.input(0)).size()); }
 
 Sliding sliding_for(Call& call, const Shape& sizes) {
   Sliding sliding = explicit_sliding(call);
@@ -81,15 +90,74 @@ Value transposed_convolution(Call& call) {
   return with_bias(call, conv_transpose(x, call.input(1), sliding, call.integer("group", 1)));
 }
 
+Value deformable_convolution(Call& call) {
+  const Deformation deformation{widened(call.input(2)), call.optional_input(4) ? widened(call.input(4)) : Value(),
+                                call.integer("offset_group", 1)};
+  const Sliding sliding = sliding_for(call, kernel_sizes(call, call.input(1)));
+  Value y =
+      deformable_conv(widened(call.input(0)), widened(call.input(1)), deformation, sliding, call.integer("group", 1));
+  if (call.optional_input(3)) y = y + per_channel(widened(call.input(3)), y);
+  return cast(y, call.input(0).dtype());
+}
+
+Value columns_to_image(Call& call) {
+  const Shape extents = call.evaluator().extents(call.input(1));
+  const Shape sizes = call.evaluator().extents(call.input(2));
+  if (extents.empty() || extents.size() != sizes.size())
+    fail("blocks of ", sizes, " do not suit an image of ", extents);
+  return overlap_add(call.input(0), extents, sizes, explicit_sliding(call, extents.size()));
+}
+
 Pooling pooling(Call& call) {
   const Shape sizes = to_shape(call.integers("kernel_shape"));
   // With auto_pad, the specification gives the same size for either rounding.
   return {sizes, sliding_for(call, sizes), call.flag("ceil_mode") && auto_pad(call) == AutoPad::kNotSet};
 }
 
-Value maximum_pool(Call& call) {
-  call.ignore("storage_order");  // of the indices, which are not supported
-  return max_pool(call.input(0), pooling(call));
+/// From row-major positions among `extents` to column-major ones.
+Value column_major(Value positions, const Shape& extents) {
+  Value result = scalar_like(positions, 0);
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    const Value extent = dimension(positions.graph(), extents[axis]);
+    result = result * extent + map(Function::kRem, {positions, extent});
+    positions = positions / extent;
+  }
+  return result;
+}
+
+Values maximum_pool(Call& call) {
+  const Value x = call.input(0);
+  const Value y = max_pool(x, pooling(call));
+  const bool by_columns = call.flag("storage_order");
+  if (call.output_count() < 2) return {y};
+  const Shape extents = permuted(x.shape(), spatial_axes(x));
+  const Value positions = max_pool_positions(x, pooling(call));
+  const Value planes = reshape(iota(call.graph(), x.dim(0) * x.dim(1)), {x.dim(0), x.dim(1)});
+  const Value starts = expand_dims(planes, spatial_axes(x)) * dimension(call.graph(), product(extents));
+  return {y, starts + (by_columns ? column_major(positions, extents) : positions)};
+}
+
+Shape unpooled_shape(Call& call) {
+  Shape shape = call.input(0).shape();
+  const Ints sizes = per_axis(call, "kernel_shape", 0);
+  const Sliding sliding = explicit_sliding(call);
+  if (call.optional_input(2)) return call.evaluator().extents(call.input(2));
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] < 1 || sliding.strides[i] < 1) fail("kernel_shape and strides must be positive");
+    shape[i + 2] = (shape[i + 2] - 1) * sliding.strides[i] + sizes[i] - sliding.before[i] - sliding.after[i];
+    require(call.graph(), min(shape[i + 2], 0), {"the pads are larger than the result for ", call.input(0).shape()});
+  }
+  return shape;
+}
+
+Value maximum_unpool(Call& call) {
+  const Value x = call.input(0);
+  const Shape shape = unpooled_shape(call);
+  if (shape.size() != x.rank()) fail("cannot unpool ", x.shape(), " to ", shape);
+  const Value indices = require_shape(call.input(1), x.shape(),
+                                      {"the indices must have the shape ", x.shape(), ", not ", call.input(1).shape()});
+  require_within(indices, 0, product(shape) - 1, "index");
+  return reshape(scatter(full(call.graph(), {x.dtype(), {product(shape)}}, 0), x, {indices}), shape);
 }
 
 Value mean_pool(Call& call) { return average_pool(call.input(0), pooling(call), call.flag("count_include_pad")); }
@@ -99,11 +167,24 @@ Value global_maximum(Call& call) {
   return reduce(Function::kMax, call.input(0), spatial_axes(call.input(0)), kKeepDims);
 }
 
-Value global_norm(Call& call) {
+/// The p-norms of the groups of elements that `add_up` sums.
+Value norms(Call& call, const std::function<Value(Value)>& add_up) {
   const Value x = abs(widened(call.input(0)));
   const double p = call.integer("p", 2);
-  const Value total = sum(map(Function::kPow, {x, scalar_like(x, p)}), spatial_axes(x), kKeepDims);
-  return cast(map(Function::kPow, {total, scalar_like(x, 1 / p)}), call.input(0).dtype());
+  if (p < 1) fail("p must be positive, not ", call.integer("p"));
+  const auto power = [](Value y, double exponent) {
+    if (exponent == 1) return y;
+    return exponent == 0.5 ? sqrt(y) : map(Function::kPow, {y, scalar_like(y, exponent)});
+  };
+  return cast(power(add_up(power(x, p)), 1 / p), call.input(0).dtype());
+}
+
+Value norm_pool(Call& call) {
+  return norms(call, [&](Value x) { return sum_pool(x, pooling(call)); });
+}
+
+Value global_norm(Call& call) {
+  return norms(call, [](Value x) { return sum(x, spatial_axes(x), kKeepDims); });
 }
 
 }  // namespace
@@ -115,9 +196,17 @@ Value convolve(Call& call, Value x, Value weights) {
 
 Operators windowed_operators() {
   return {
-      {"AveragePool", mean_pool},         {"Conv", convolution},         {"ConvTranspose", transposed_convolution},
-      {"GlobalAveragePool", global_mean}, {"GlobalLpPool", global_norm}, {"GlobalMaxPool", global_maximum},
+      {"AveragePool", mean_pool},
+      {"Col2Im", columns_to_image},
+      {"Conv", convolution},
+      {"ConvTranspose", transposed_convolution},
+      {"DeformConv", deformable_convolution},
+      {"GlobalAveragePool", global_mean},
+      {"GlobalLpPool", global_norm},
+      {"GlobalMaxPool", global_maximum},
+      {"LpPool", norm_pool},
       {"MaxPool", maximum_pool},
+      {"MaxUnpool", maximum_unpool},
   };
 }
 

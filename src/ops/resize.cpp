@@ -1,0 +1,110 @@
+#include "ops/resize.h"
+
+#include <cmath>
+
+#include "ops/map.h"
+#include "ops/views.h"
+#include "support/error.h"
+
+namespace kiln::ops {
+namespace {
+
+using Mapping = Resizing::Mapping;
+using Rounding = Resizing::Rounding;
+
+Value real_extent(Graph& graph, const Dim& extent) { return cast(dimension(graph, extent), DType::kFloat32); }
+
+/// Where in `x` each element of the stretched axis lies.
+Value source_positions(Value x, const Stretch& stretch, Mapping mapping) {
+  const Value position = cast(iota(x.graph(), stretch.extent), DType::kFloat32);
+  const Value from = real_extent(x.graph(), x.dim(stretch.axis));
+  const Value to = real_extent(x.graph(), stretch.extent);
+  const Value center = (position + 0.5) / stretch.scale;
+  const Value several = less(scalar_like(to, 1), to);
+  switch (mapping) {
+    case Mapping::kHalfPixel: return center - 0.5;
+    case Mapping::kHalfPixelSymmetric: return (from - to / stretch.scale) * 0.5 + center - 0.5;
+    case Mapping::kPytorchHalfPixel: return where(several, center - 0.5, position);
+    case Mapping::kAlignCorners: return where(several, position * (from - 1) / (to - 1), position);
+    case Mapping::kAsymmetric: return position / stretch.scale;
+    case Mapping::kTfHalfPixel: return where(equal(stretch.scale, scalar_like(to, 1)), position, center);
+    default: {
+      const Value offset = position * (stretch.end - stretch.start) * (from - 1) / (to - 1);
+      return where(several, stretch.start * (from - 1) + offset, (stretch.start + stretch.end) * 0.5 * (from - 1));
+    }
+  }
+}
+
+Value rounded(Value position, Rounding rounding, Value scale) {
+  switch (rounding) {
+    case Rounding::kHalfDown: return map(Function::kCeil, {position - 0.5});
+    case Rounding::kHalfUp: return map(Function::kFloor, {position + 0.5});
+    case Rounding::kDown: return map(Function::kFloor, {position});
+    case Rounding::kUp: return map(Function::kCeil, {position});
+    default: {
+      const Value up = rounded(position, Rounding::kUp, scale);
+      return where(less(scale, scalar_like(scale, 1)), up, rounded(position, Rounding::kDown, scale));
+    }
+  }
+}
+
+/// Whether a whole scale only repeats each element.
+bool repeats(const Resizing& resizing) {
+  if (resizing.filter.interpolation != Interpolation::kNearest) return false;
+  const bool down = resizing.rounding == Rounding::kDown || resizing.rounding == Rounding::kDownUnlessShrinking;
+  const bool nearest = resizing.rounding == Rounding::kHalfDown || resizing.rounding == Rounding::kHalfUp;
+  switch (resizing.mapping) {
+    case Mapping::kAsymmetric:
+    case Mapping::kTfHalfPixel: return down;
+    case Mapping::kHalfPixel:
+    case Mapping::kHalfPixelSymmetric:
+    case Mapping::kPytorchHalfPixel: return nearest;
+    default: return false;
+  }
+}
+
+/// The scale, if it is known to be a whole number and applies to all of the axis. Otherwise 0.
+Dim whole_scale(Value x, const Stretch& stretch) {
+  if (stretch.start && (uniform_value(stretch.start) != 0 || uniform_value(stretch.end) != 1)) return 0;
+  const Dim factor = exact_div(stretch.extent, x.dim(stretch.axis)).value_or(0);
+  return factor.is_constant() && uniform_value(stretch.scale) == factor.value() ? factor : 0;
+}
+
+Value stretched(Value x, const Stretch& stretch, const Resizing& resizing) {
+  const Dim factor = whole_scale(x, stretch);
+  if (factor == 1) return x;
+  if (factor != 0 && repeats(resizing)) return repeat(x, stretch.axis, factor);
+  const Value positions = source_positions(x, stretch, resizing.mapping);
+  if (resizing.filter.interpolation == Interpolation::kNearest) {
+    return take_clamped(x, stretch.axis, rounded(positions, resizing.rounding, stretch.scale));
+  }
+  if (resizing.antialias) return resample_antialiased(x, stretch.axis, positions, resizing.filter, stretch.scale);
+  return resample(x, stretch.axis, positions, resizing.filter);
+}
+
+/// `y`, which is a crop of `x`, with `fill` wherever it lies beyond `x` along that axis.
+Value filled_outside(Value y, Value x, const Stretch& stretch, double fill) {
+  const Value positions = source_positions(x, stretch, Mapping::kCrop);
+  const Value beyond = less(real_extent(x.graph(), x.dim(stretch.axis) - 1), positions);
+  const Value outside = map(Function::kOr, {less(positions, scalar_like(positions, 0)), beyond});
+  return where(along_axis(outside, y, stretch.axis), cast(scalar(x.graph(), DType::kFloat32, fill), y.dtype()), y);
+}
+
+DType interpolated_type(DType dtype) {
+  if (is_float(dtype)) return compute_type(dtype);
+  if (!is_integer(dtype)) fail("cannot interpolate ", dtype);
+  return size_of(dtype) <= 2 ? DType::kFloat32 : DType::kFloat64;
+}
+
+}  // namespace
+
+Value resize(Value x, const std::vector<Stretch>& stretches, const Resizing& resizing) {
+  Value y = resizing.filter.interpolation == Interpolation::kNearest ? x : cast(x, interpolated_type(x.dtype()));
+  for (const Stretch& stretch : stretches) y = stretched(y, stretch, resizing);
+  for (const Stretch& stretch : stretches) {
+    if (stretch.start && whole_scale(x, stretch) == 0) y = filled_outside(y, x, stretch, resizing.outside);
+  }
+  return cast(is_float(y.dtype()) && !is_float(x.dtype()) ? map(Function::kRound, {y}) : y, x.dtype());
+}
+
+}  // namespace kiln::ops
