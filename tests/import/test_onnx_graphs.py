@@ -144,7 +144,7 @@ def test_every_unsupported_node_is_listed_at_once():
         '  node "pool" (LpPool, opset 21): its output 1 is not supported',
         '  node "binary" (Relu, opset 21): its input 1 is not supported',
         '  node "sloped" (Relu, opset 21): the attribute "slope" is not supported',
-        '  node "foreign" (com.example.Relu): this operator is not supported',
+        '  node "foreign" (com.example.Relu, opset 1): this operator is not supported',
     ]
 
 
