@@ -1,6 +1,6 @@
 #include "ops/resize.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "ops/map.h"
 #include "ops/views.h"
@@ -11,6 +11,9 @@ namespace {
 
 using Mapping = Resizing::Mapping;
 using Rounding = Resizing::Rounding;
+
+/// With as many channels as a vector has lanes, copying whole pixels beats picking single elements.
+constexpr std::int64_t kManyChannels = 8;
 
 Value real_extent(Graph& graph, const Dim& extent) { return cast(dimension(graph, extent), DType::kFloat32); }
 
@@ -72,8 +75,9 @@ Dim whole_scale(Value x, const Stretch& stretch) {
 
 Value stretched(Value x, const Stretch& stretch, const Resizing& resizing) {
   const Dim factor = whole_scale(x, stretch);
-  if (factor == 1) return x;
-  if (factor != 0 && repeats(resizing)) return repeat(x, stretch.axis, factor);
+  // A repeat is a view, but along rows of unknown length it takes a division for each element.
+  const bool cheap = stretch.axis < x.rank() - 1 || stretch.extent.is_constant();
+  if (factor != 0 && cheap && repeats(resizing)) return repeat(x, stretch.axis, factor);
   const Value positions = source_positions(x, stretch, resizing.mapping);
   if (resizing.filter.interpolation == Interpolation::kNearest) {
     return take_clamped(x, stretch.axis, rounded(positions, resizing.rounding, stretch.scale));
@@ -90,6 +94,31 @@ Value filled_outside(Value y, Value x, const Stretch& stretch, double fill) {
   return where(along_axis(outside, y, stretch.axis), cast(scalar(x.graph(), DType::kFloat32, fill), y.dtype()), y);
 }
 
+/// The axes that are known to grow go last, the innermost first: picking along it costs the most, so that is done while
+/// the tensor is small.
+void order_by_cost(std::vector<Stretch>& stretches) {
+  std::ranges::sort(stretches, {}, [](const Stretch& stretch) {
+    const bool grows = uniform_value(stretch.scale) > 1;
+    return std::pair(grows, grows ? -stretch.axis : stretch.axis);
+  });
+}
+
+Value stretched(Value x, std::vector<Stretch> stretches, const Resizing& resizing) {
+  order_by_cost(stretches);
+  Value y = x;
+  for (const Stretch& stretch : stretches) y = stretched(y, stretch, resizing);
+  for (const Stretch& stretch : stretches) {
+    if (stretch.start) y = filled_outside(y, x, stretch, resizing.outside);
+  }
+  return y;
+}
+
+/// Whether `x` is like the images between convolutions, which keep their channels last.
+bool suits_channels_last(Value x, const std::vector<Stretch>& stretches) {
+  const auto is_spatial = [](const Stretch& stretch) { return stretch.axis >= 2; };
+  return !stretches.empty() && std::ranges::all_of(stretches, is_spatial) && provably_at_most(kManyChannels, x.dim(1));
+}
+
 DType interpolated_type(DType dtype) {
   if (is_float(dtype)) return compute_type(dtype);
   if (!is_integer(dtype)) fail("cannot interpolate ", dtype);
@@ -98,11 +127,15 @@ DType interpolated_type(DType dtype) {
 
 }  // namespace
 
-Value resize(Value x, const std::vector<Stretch>& stretches, const Resizing& resizing) {
+Value resize(Value x, std::vector<Stretch> stretches, const Resizing& resizing) {
+  for (Stretch& stretch : stretches) stretch.axis = normalize_axis(stretch.axis, x.rank());
+  std::erase_if(stretches, [&](const Stretch& stretch) { return whole_scale(x, stretch) == 1; });
   Value y = resizing.filter.interpolation == Interpolation::kNearest ? x : cast(x, interpolated_type(x.dtype()));
-  for (const Stretch& stretch : stretches) y = stretched(y, stretch, resizing);
-  for (const Stretch& stretch : stretches) {
-    if (stretch.start && whole_scale(x, stretch) == 0) y = filled_outside(y, x, stretch, resizing.outside);
+  if (suits_channels_last(x, stretches)) {
+    for (Stretch& stretch : stretches) --stretch.axis;
+    y = move_axis(stretched(move_axis(y, 1, -1), stretches, resizing), -1, 1);
+  } else {
+    y = stretched(y, stretches, resizing);
   }
   return cast(is_float(y.dtype()) && !is_float(x.dtype()) ? map(Function::kRound, {y}) : y, x.dtype());
 }

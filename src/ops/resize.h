@@ -37,6 +37,6 @@ struct Stretch {
 };
 
 /// Integers are interpolated as floats, then rounded and saturated.
-Value resize(Value x, const std::vector<Stretch>& stretches, const Resizing& resizing);
+Value resize(Value x, std::vector<Stretch> stretches, const Resizing& resizing);
 
 }  // namespace kiln::ops

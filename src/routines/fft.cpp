@@ -142,12 +142,49 @@ class Bluestein {
   Stockham inner_;
 };
 
-template <typename Real, typename Transform>
+/// For a real signal of even length, which it takes as a complex one of half that length.
+template <typename Transform>
+class Halved {
+ public:
+  explicit Halved(std::size_t length) : inner_(length / 2), packed_(length / 2), roots_(length / 2) {
+    for (std::size_t k = 0; k < roots_.size(); ++k) roots_[k] = root_of_unity(k, length);
+  }
+
+  void operator()(Signal& x) {
+    const std::size_t half = roots_.size();
+    for (std::size_t k = 0; k < half; ++k) packed_[k] = {x[2 * k].real, x[2 * k + 1].real};
+    inner_(packed_);
+    for (std::size_t k = 0; k < half; ++k) {
+      const Complex mirrored = conjugate(packed_[k == 0 ? 0 : half - k]);
+      const Complex of_even = (mirrored + packed_[k]) * 0.5;
+      const Complex of_odd = times_i(mirrored - packed_[k]) * 0.5 * roots_[k];
+      x[k] = of_even + of_odd;
+      x[k + half] = of_even - of_odd;
+    }
+  }
+
+ private:
+  Transform inner_;
+  Signal packed_;
+  Signal roots_;
+};
+
+std::function<void(Signal&)> transform_for(std::size_t length, bool real) {
+  const bool direct = length == 1 || !passes_for(length).empty();
+  if (real && length % 2 == 0) {
+    if (direct) return Halved<Stockham>(length);
+    return Halved<Bluestein>(length);
+  }
+  if (direct) return Stockham(length);
+  return Bluestein(length);
+}
+
+template <typename Real>
 void transform_rows(const abi::Tensor& x, std::int64_t length, const abi::Tensor& result) {
   const std::int64_t parts = x.shape[2];
   const auto* from = static_cast<const Real*>(x.data);
   auto* to = static_cast<Real*>(result.data);
-  Transform transform(length);
+  const auto transform = transform_for(length, parts == 1);
   Signal signal;
   for (std::int64_t row = 0; row < x.shape[0]; ++row, from += x.shape[1] * parts) {
     signal.assign(length, {});
@@ -160,12 +197,6 @@ void transform_rows(const abi::Tensor& x, std::int64_t length, const abi::Tensor
       *to++ = signal[k].imaginary;
     }
   }
-}
-
-template <typename Real>
-void transform_rows(const abi::Tensor& x, std::int64_t length, const abi::Tensor& result) {
-  const bool direct = length == 1 || !passes_for(length).empty();
-  (direct ? transform_rows<Real, Stockham> : transform_rows<Real, Bluestein>)(x, length, result);
 }
 
 }  // namespace

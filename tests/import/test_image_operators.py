@@ -116,6 +116,10 @@ def test_pools(case, target, form):
         Case("Resize", X, None, None, i64(9, 4), axes=[2, 3], mode=mode, keep_aspect_ratio_policy=policy)
         for mode, policy in itertools.product(["nearest", "linear"], ["not_larger", "not_smaller"])
     ),
+    # Many channels are moved last.
+    *(Case("Resize", floats(2, 9, 4, 5), None, f32(1, 1, 0.6, 2.3), mode=m) for m in ["nearest", "linear", "cubic"]),
+    Case("Resize", floats(2, 9, 8, 5), None, None, i64(2, 9, 3, 2), mode="linear", antialias=1),
+    Case("Resize", floats(2, 9, 4, 5), f32(0, 0, -0.2, 0, 1, 1, 1, 1.4), None, i64(2, 9, 3, 6), mode="linear", **CROP),
     Case("Resize", X.astype(np.int32), None, f32(1, 1, 0.6, 1.5)),
     # Integers are rounded and saturated, as onnx.reference has it. ONNX Runtime truncates them.
     Case("Resize", np.uint8([0, 3]), None, f32(2), mode="linear", expected=np.uint8([0, 1, 2, 3])),

@@ -1,6 +1,7 @@
 """Fourier transforms, windows and mel filters."""
 
 import numpy as np
+import pytest
 from onnx import TensorProto
 
 import kiln
@@ -60,12 +61,14 @@ def test_transforms(case, target, form):
     case.check(target, form)
 
 
-def test_one_artifact_transforms_every_length_in_full_precision():
-    model = make_model([node("DFT", "x", "y")], {"x": floats(2, 1, 2, dtype=np.float64)}, shapes={"x": [2, "n", 2]})
+@pytest.mark.parametrize("real", [False, True])
+def test_one_artifact_transforms_every_length_in_full_precision(real):
+    model = make_model([node("DFT", "x", "y")], {"x": np.ones(1)}, shapes={"x": [2, "length", "parts"]})
     transform = kiln.compile(model.SerializeToString())
     for length in [*range(1, 65), 400, 2 * 3 * 5 * 7 * 7, 4096, 100_003]:
-        x = floats(2, length, 2, dtype=np.float64)
-        np.testing.assert_allclose(transform(x), parts(np.fft.fft(x.view(np.complex128)[..., 0])), atol=1e-10, rtol=0)
+        x = floats(2, length, 1 if real else 2, dtype=np.float64)
+        expected = parts(np.fft.fft((x if real else x.view(np.complex128))[..., 0]))
+        np.testing.assert_allclose(transform(x), expected, atol=1e-10, rtol=0)
 
 
 @every_target
