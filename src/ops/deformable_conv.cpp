@@ -26,7 +26,7 @@ Value sampled_taps(Value x, const Shape& sizes, const Shape& counts, const Defor
                    const Sliding& sliding) {
   Graph& graph = x.graph();
   const std::int64_t spatial = sizes.size();
-  const Dim batch = x.dim(0);
+  const Dim& batch = x.dim(0);
   const Dim groups = deformation.groups;
   // Gives [batch, position, tap, offset group, part].
   const auto for_each_tap = [&](Value given, const std::string& role, const Dim& parts) {

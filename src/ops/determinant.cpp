@@ -38,7 +38,7 @@ Value determinant(Value x) {
   require(graph, x.rank() < 2, mismatch);
   require(graph, x.dim(-1) - x.dim(-2), mismatch);
   const Shape batch(x.shape().begin(), x.shape().end() - 2);
-  const Dim size = x.dim(-1);
+  const Dim& size = x.dim(-1);
   if (size == 0) return full(graph, {x.dtype(), batch}, 1);
   const Values state{reshape(x, {product(batch), size, size}), full(graph, {x.dtype(), {product(batch)}}, 1)};
   return reshape(recur({{iota(graph, size)}, state}, eliminate)[1], batch);

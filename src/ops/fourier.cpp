@@ -68,7 +68,7 @@ Value short_time_fourier_transform(Value signal, Value weights, const Dim& step,
   Graph& graph = signal.graph();
   if (signal.rank() != 3) fail("expected a signal [batch, time, part], not ", signal.shape());
   if (weights.rank() != 1) fail("the window must be a vector, not ", weights.shape());
-  const Dim length = weights.dim(0);
+  const Dim& length = weights.dim(0);
   expect_signal(signal, 1, length);
   require(graph, min(step - 1, 0), {"the step between frames must be positive, not ", step});
   require(graph, min(signal.dim(1) - length, 0), {"a frame of ", length, " does not fit a signal of ", signal.dim(1)});

@@ -10,8 +10,8 @@ namespace kiln::ops {
 
 Value count_ngrams(Value tokens, Value grams, std::int64_t most_skipped) {
   Graph& graph = tokens.graph();
-  const Dim rows = tokens.dim(0);
-  const Dim length = tokens.dim(1);
+  const Dim& rows = tokens.dim(0);
+  const Dim& length = tokens.dim(1);
   const Dim size = grams.dim(1);
   const Dim spacings = size == 1 ? 1 : min(length, most_skipped) + 1;
 

@@ -75,9 +75,8 @@ Dim whole_scale(Value x, const Stretch& stretch) {
 
 Value stretched(Value x, const Stretch& stretch, const Resizing& resizing) {
   const Dim factor = whole_scale(x, stretch);
-  // A repeat is a view, but along rows of unknown length it takes a division for each element.
-  const bool cheap = stretch.axis < x.rank() - 1 || stretch.extent.is_constant();
-  if (factor != 0 && cheap && repeats(resizing)) return repeat(x, stretch.axis, factor);
+  // A repeat is a view, but over rows of unknown length it takes divisions for each element.
+  if (factor != 0 && x.dim(-1).is_constant() && repeats(resizing)) return repeat(x, stretch.axis, factor);
   const Value positions = source_positions(x, stretch, resizing.mapping);
   if (resizing.filter.interpolation == Interpolation::kNearest) {
     return take_clamped(x, stretch.axis, rounded(positions, resizing.rounding, stretch.scale));
