@@ -34,6 +34,14 @@ bool is_known(Draft& draft, Value condition, bool truth) {
   return draft.evaluator().known_integers(condition) == Ints{truth};
 }
 
+/// A bool scalar: whether there is a first iteration.
+Value starts(Draft& draft, const Loop& loop) {
+  Graph& graph = draft.graph();
+  const Value start = loop.condition ? as_condition(draft, loop.condition) : scalar(graph, DType::kBool, 1);
+  if (!loop.limit) return start;
+  return map(Function::kAnd, {start, less(scalar(graph, DType::kInt64, 0), dimension(graph, *loop.limit))});
+}
+
 /// A branch in a region of its own: its results, or why it cannot be typed.
 struct Attempt {
   Attempt(Draft& outer, const Branch& branch) : region(Draft::inside(outer)) {
@@ -89,6 +97,15 @@ class Body {
     }
   }
 
+  bool collects() const { return !step_.collected.empty(); }
+
+  /// Whether the body gives a tensor back with another rank.
+  bool changes_a_rank() const {
+    return !std::ranges::equal(forms_, step_.carried, [](const Form& before, const Item& next) {
+      return common_form(before, form_of(next)).has_value();
+    });
+  }
+
   /// The forms that also suit what the body gives.
   Forms next_forms() const {
     Forms forms;
@@ -102,16 +119,13 @@ class Body {
   }
 
   Items finish() {
-    Value start = loop_.condition ? as_condition(outer_, loop_.condition) : scalar(outer_.graph(), DType::kBool, 1);
+    const Value start = starts(outer_, loop_);
     Value again = step_.again ? as_condition(region_, step_.again) : scalar(region_.graph(), DType::kBool, 1);
-    const std::optional<Dim> count = is_known(region_, again, true) ? count_from(start) : std::nullopt;
+    const std::optional<Dim> count = is_known(region_, again, true) ? count_if_never_stopped() : std::nullopt;
 
     first_ = {scalar(outer_.graph(), DType::kInt64, 0)};
     next_ = {counter_ + 1};
-    if (loop_.limit) {
-      start = map(Function::kAnd, {start, less(first_[0], dimension(outer_.graph(), *loop_.limit))});
-      again = map(Function::kAnd, {again, less(next_[0], dimension(region_.graph(), *loop_.limit))});
-    }
+    if (loop_.limit) again = map(Function::kAnd, {again, less(next_[0], dimension(region_.graph(), *loop_.limit))});
     extend(first_, all_parts(outer_, loop_.initial, forms_));
     extend(next_, all_parts(region_, step_.carried, forms_));
     for (const Value& x : step_.collected) collect(region_.local(x), count);
@@ -130,10 +144,9 @@ class Body {
   }
 
  private:
-  /// How many iterations there are, if the body never stops them.
-  std::optional<Dim> count_from(Value start) {
-    if (!loop_.limit) return std::nullopt;
-    return *loop_.limit * outer_.evaluator().extents(cast(start, DType::kInt64))[0];
+  std::optional<Dim> count_if_never_stopped() {
+    if (!loop_.limit || !loop_.condition) return loop_.limit;
+    return *loop_.limit * outer_.evaluator().extents(cast(as_condition(outer_, loop_.condition), DType::kInt64))[0];
   }
 
   /// A table of known size is updated in place. Any other collection is a sequence that grows.
@@ -164,6 +177,34 @@ class Body {
   Values next_;
 };
 
+/// Adds the first iteration to `draft`, and gives the loop that does the rest. It must collect nothing.
+Loop peel(Draft& draft, const Loop& loop) {
+  const Step first = loop.body(draft, 0, loop.initial);
+  const auto body = [&loop](Draft& inner, const Dim& iteration, const Items& carried) {
+    return loop.body(inner, iteration + 1, carried);
+  };
+  return {loop.limit ? std::optional(max(*loop.limit - 1, 0)) : std::nullopt, first.again, first.carried, body};
+}
+
+Items iterate(Draft& draft, const Loop& loop, bool may_peel) {
+  Forms forms;
+  std::ranges::transform(loop.initial, std::back_inserter(forms), form_of);
+  // Each round forgets something of a form, so there is an end to them.
+  while (true) {
+    Body body(draft, loop, forms);
+    // A total that starts as a scalar 0 gets its rank in the first iteration.
+    if (may_peel && !body.collects() && body.changes_a_rank()) {
+      const Value start = starts(draft, loop);
+      if (is_known(draft, start, false)) return loop.initial;
+      draft.require(start, {"it must run at least once, since its first iteration changes a carried value's rank"});
+      return iterate(draft, peel(draft, loop), false);
+    }
+    Forms next = body.next_forms();
+    if (next == forms) return body.finish();
+    forms = std::move(next);
+  }
+}
+
 }  // namespace
 
 Items choose(Draft& draft, Value condition, const Branch& then_branch, const Branch& else_branch) {
@@ -185,16 +226,6 @@ Items choose(Draft& draft, Value condition, const Branch& then_branch, const Bra
   return join_branches(draft, condition, yes, no);
 }
 
-Items iterate(Draft& draft, const Loop& loop) {
-  Forms forms;
-  std::ranges::transform(loop.initial, std::back_inserter(forms), form_of);
-  // Each round forgets something of a form, so there is an end to them.
-  while (true) {
-    Body body(draft, loop, forms);
-    Forms next = body.next_forms();
-    if (next == forms) return body.finish();
-    forms = std::move(next);
-  }
-}
+Items iterate(Draft& draft, const Loop& loop) { return iterate(draft, loop, true); }
 
 }  // namespace kiln

@@ -36,7 +36,8 @@ struct Loop {
   bool stacks = true;
 };
 
-/// Gives the last carried items, and then the collections.
+/// Gives the last carried items, and then the collections. If there are no collections, the first iteration may change
+/// the rank of what is carried, and a run without that iteration is then an error.
 Items iterate(Draft& draft, const Loop& loop);
 
 }  // namespace kiln

@@ -205,3 +205,34 @@ def test_the_first_scan_has_a_batch_and_lengths(target):
     assert_agrees(text, target, (i64(3, 2), floats(2, 1), floats(2, 3, 1)), opset=8)
     with pytest.raises(kiln.Error, match="the length 4 is more than 3"):
         compile_text(text, target, opset=8)(i64(3, 4), floats(2, 1), floats(2, 3, 1))
+
+
+TOTAL_FROM_A_SCALAR = """g (int64 count, bool c, float[n, 2] x) => (float[] y) <float zero = {0}, int64 last = {2}> {
+    y = Loop(count, c, zero) <body = b (int64 i, bool go, float[] total) => (bool again, float[] next) {
+        again = Less(i, last)
+        row = Gather(x, i)
+        next = Add(total, row)
+    }>
+}"""
+
+
+@every_target
+def test_the_first_iteration_may_change_a_rank(target):
+    x = floats(5, 2)
+    assert_agrees(TOTAL_FROM_A_SCALAR, target, *((np.int64(count), True, x) for count in (1, 2, 5)))
+    assert_agrees(TOTAL_FROM_A_SCALAR.replace("{2}", "{0}"), target, (np.int64(5), True, x))
+    model = compile_text(TOTAL_FROM_A_SCALAR, target)
+    for count, condition in [(0, True), (3, False)]:
+        with pytest.raises(kiln.Error, match="must run at least once"):
+            model(np.int64(count), condition, x)
+
+
+def test_a_loop_that_is_known_not_to_run_changes_no_rank():
+    graph = kiln.read(parse(TOTAL_FROM_A_SCALAR).SerializeToString(), constants={"count": 0, "c": True})
+    assert_same(kiln.compile(graph)(floats(5, 2)), np.array(0, np.float32))
+
+
+def test_a_rank_that_keeps_changing_is_refused():
+    text = TOTAL_FROM_A_SCALAR.replace("Add(total, row)", "Unsqueeze(total, axes)")
+    with pytest.raises(kiln.Error, match="a carried value changes its rank"):
+        kiln.read(parse(text.replace("<float zero", "<int64[1] axes = {0}, float zero")).SerializeToString())
