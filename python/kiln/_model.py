@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, Protocol, TypeAlias, TypeGuard
+from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -137,6 +137,8 @@ class Model:
 
 
 def thread_count(threads: int | None) -> int:
+    if not isinstance(threads, SupportsIndex | None):
+        raise Error(f"the number of threads must be an integer, not {threads!r}")
     return _runtime.thread_count(threads or 0)
 
 

@@ -46,6 +46,12 @@ def _shape_for(declared: Declaration, array: Array, fix_sizes: bool) -> tuple[in
     return shape
 
 
+def _common_rank(name: str, sequence: object) -> int | None:
+    """None unless it has tensors, all of one rank."""
+    ranks = {as_array(name, tensor).ndim for tensor in sequence} if isinstance(sequence, list | tuple) else set()
+    return ranks.pop() if len(ranks) == 1 else None
+
+
 def _value_of(declared: Declaration, array: Array) -> tuple[str, str, tuple[int, ...], bytes]:
     if array.dtype.name != declared.dtype:
         raise Error(f"input {declared.name!r} has type {array.dtype}, but the model expects {declared.dtype}")
@@ -67,7 +73,8 @@ class Variants:
         self._compile_variant = compile_variant
         self._tensors = {each.name: each for each in [*inputs, *overridable] if not each.is_sequence}
         self._overridable = frozenset(each.name for each in overridable)
-        self._unranked = frozenset(each.name for each in inputs if each.shape is None and not each.is_sequence)
+        self._unranked = frozenset(each.name for each in inputs if each.shape is None)
+        self._unranked_sequences = [each.name for each in inputs if each.shape is None and each.is_sequence]
         self._demands = Demands()
         self._models: dict[Binding, Model] = {}  # the least recently used comes first
         self._models_lock = threading.Lock()
@@ -106,6 +113,9 @@ class Variants:
                 values.append(_value_of(declared, array))
             else:
                 shapes.append((name, _shape_for(declared, array, demands.sizes)))
+        for name in self._unranked_sequences:
+            if (rank := _common_rank(name, inputs.get(name))) is not None:
+                shapes.append((name, ("",) * rank))
         return Binding(tuple(shapes), tuple(values))
 
     def _find(self, binding: Binding) -> Model | None:

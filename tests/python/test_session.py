@@ -150,6 +150,17 @@ def test_a_rank_is_bound_on_first_use_and_sizes_stay_open(compiles):
     assert len(compiles) == 2
 
 
+def test_the_rank_of_a_sequence_is_bound_on_first_use(compiles):
+    graph = "g (seq(float[]) s) => (float[] y) { y = ConcatFromSequence<axis = 0>(s) }"
+    assert_runs_alike(graph, {"s": [A, B[:1]]}, {"s": [f32(1), f32(2, 3)]}, {"s": [A.T.copy()]})
+    assert len(compiles) == 2
+
+
+def test_a_sequence_need_not_have_one_rank():
+    graph = "g (seq(float[]) s, float[2] x) => (seq(float[]) t) { t = SequenceInsert(s, x) }"
+    assert_runs_alike(graph, *({"s": tensors, "x": f32(1, 2)} for tensors in ([A, f32(1)], [], [A])))
+
+
 def test_a_size_that_decides_a_rank_is_bound_on_first_use():
     graph = "g (float[6] x, int64[n] shape) => (float[] y) { y = Reshape(x, shape) }"
     assert_runs_alike(graph, *({"x": floats(6), "shape": i64(*shape)} for shape in [(2, 3), (1, 6, 1), (3, 2)]))
@@ -265,6 +276,7 @@ def test_a_bad_session_names_its_cause(tmp_path):
         ([models.unsupported(tmp_path)], "Frobnicate"),
         ([models.EXAMPLE, onnxruntime.SessionOptions()], "must be a kiln.SessionOptions"),
         ([models.EXAMPLE, kiln.SessionOptions(intra_op_num_threads=-1)], "threads"),
+        ([models.EXAMPLE, kiln.SessionOptions(intra_op_num_threads="2")], "must be an integer, not '2'"),
     ]:
         with pytest.raises(kiln.Error, match=message):
             kiln.InferenceSession(*arguments)
