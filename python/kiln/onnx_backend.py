@@ -9,7 +9,7 @@ from onnx.backend import base
 
 from kiln._error import Error
 from kiln._graph import compile
-from kiln._model import Model
+from kiln._model import Model, Path
 from kiln._source import Source
 from kiln._variants import Binding, Variants
 
@@ -19,8 +19,8 @@ __all__ = ["Backend", "BackendRep", "is_compatible", "prepare", "run_model", "ru
 class BackendRep(base.BackendRep):
     """A model that is ready to run."""
 
-    def __init__(self, model: onnx.ModelProto, **options: Any) -> None:
-        source = Source(model.SerializeToString())
+    def __init__(self, model: onnx.ModelProto | Path | bytes, **options: Any) -> None:
+        source = Source(model.SerializeToString() if isinstance(model, onnx.ModelProto) else model)
         manifest = source.manifest
 
         def compile_variant(binding: Binding) -> Model:
@@ -52,7 +52,7 @@ class Backend(base.Backend):
         return cls.supports_device(device)
 
     @classmethod
-    def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:
+    def prepare(cls, model: onnx.ModelProto | Path | bytes, device: str = "CPU", **kwargs: Any) -> BackendRep:
         if not cls.supports_device(device):
             raise Error(f'the device {device!r} is not supported; there is only "CPU"')
         # The onnx package's test runner passes on a test's tolerances.
