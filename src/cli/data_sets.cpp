@@ -39,6 +39,12 @@ std::vector<Tensor> arrange_outputs(const NamedArrays& arrays, const Ports& port
   return tensors;
 }
 
+NamedArrays read_expected(const std::string& path, const Ports& ports) {
+  if (!path.ends_with(".npy")) return read_npz(path);
+  if (ports.size() != 1) fail("an .npy file holds one array, but the model has ", ports.size(), " outputs: use .npz");
+  return {{ports[0].name, read_npy(path)}};
+}
+
 DataSet arrange(NamedArrays given, const artifact::Signature& signature, const Arguments& arguments) {
   const Inputs inputs = arrange_inputs(std::move(given), signature, arguments);
   runtime::check_inputs(signature, inputs.views);
@@ -70,7 +76,10 @@ NamedArrays read_numbered(const fs::path& folder, std::string_view kind, const P
     expect_tensors(ports, kind);
     const auto [name, tensor] = onnx::read_tensor_file(path);
     if (constants.contains(name)) continue;
-    if (arrays.size() == ports.size()) fail("it has more than the model's ", ports.size(), " ", kind, "s");
+    if (arrays.size() == ports.size()) {
+      fail("it has more than the model's ", ports.size(), " ", kind, ports.size() == 1 ? "" : "s",
+           constants.empty() ? "" : "\n  the tensor for an input that --const binds must have that input's name");
+    }
     arrays.emplace_back(has_port(ports, name) ? name : ports[arrays.size()].name,
                         Array{tensor.dtype(), tensor.shape(), {tensor.bytes().begin(), tensor.bytes().end()}});
   }
@@ -104,7 +113,9 @@ std::vector<DataSet> read_data_sets(const Arguments& arguments, const artifact::
   std::error_code missing;
   if (!arguments.expected || !fs::is_directory(*arguments.expected, missing)) {
     DataSet set = arrange(read_inputs(arguments), signature, arguments);
-    if (arguments.expected) set.expected = arrange_outputs(read_npz(*arguments.expected), signature.outputs);
+    if (arguments.expected) {
+      set.expected = arrange_outputs(read_expected(*arguments.expected, signature.outputs), signature.outputs);
+    }
     return {std::move(set)};
   }
   if (!arguments.inputs.empty() || arguments.input_archive)

@@ -122,6 +122,18 @@ def test_an_input_that_was_made_constant_is_left_out_of_a_data_set():
     onnx.save(make_model([node("Unsqueeze", "x axes", "y")], {"x": X, "axes": i64(0)}), "model.onnx")
     write_data_set(0, [("x", X), ("axes", i64(0))], [("y", X[None])])
     succeed("verify", ".", "--const", "axes=[0]")
+    write_data_set(1, [("", X), ("", i64(0))], [("y", X[None])])
+    assert "must have that input's name" in refusal("verify", ".", "--const", "axes=[0]")
+
+
+def test_a_single_output_may_be_expected_in_an_npy_file():
+    words = ["model.onnx", "--inputs", "in.npz", "--expected", "y.npy"]
+    np.save("y.npy", Y)
+    assert succeed("verify", *words).stdout == 'output "y" matches what is expected\n'
+    np.save("y.npy", Y + 1)
+    assert 'output "y" differs' in mismatch(*words)
+    onnx.save(make_model([node("Neg", "x", "y"), node("Abs", "x", "z")], {"x": X}, outputs=["y", "z"]), "model.onnx")
+    assert "the model has 2 outputs" in refusal("verify", *words)
 
 
 def test_a_model_that_fails_where_outputs_are_expected_differs():
