@@ -6,6 +6,7 @@
 #include "ops/indexing.h"
 #include "ops/map.h"
 #include "ops/reductions.h"
+#include "ops/requirements.h"
 #include "ops/taps.h"
 #include "ops/views.h"
 #include "support/error.h"
@@ -50,6 +51,7 @@ Regions checked(Value images, Regions regions) {
                          regions.image.shape()};
   require(images.graph(), regions.image.rank() - 1, mismatch);
   regions.corners = require_shape(regions.corners, {regions.image.dim(0), 4}, mismatch);
+  require_within(cast(regions.image, DType::kInt64), 0, images.dim(0) - 1, "batch index");
   return regions;
 }
 

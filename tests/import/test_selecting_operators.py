@@ -67,8 +67,9 @@ def test_one_artifact_serves_every_k_that_the_axis_has(target):
 
 
 @every_target
-def test_a_region_in_an_image_that_is_not_there_is_an_error(target):
-    inputs = {"x": IMAGES, "rois": ROIS, "which": WHICH + 1}
+@pytest.mark.parametrize("shift", [1, -1])
+def test_a_region_in_an_image_that_is_not_there_is_an_error(target, shift):
+    inputs = {"x": IMAGES, "rois": ROIS, "which": WHICH + shift}
     model = make_model([node("RoiAlign", "x rois which", "y")], inputs)
-    with pytest.raises(kiln.Error, match="out of range"):
+    with pytest.raises(kiln.Error, match="each batch index must be from 0 to"):
         kiln.compile(model.SerializeToString(), target=target).run(inputs)
