@@ -15,8 +15,6 @@ using Rounding = Resizing::Rounding;
 /// With as many channels as a vector has lanes, copying whole pixels beats picking single elements.
 constexpr std::int64_t kManyChannels = 8;
 
-Value real_extent(Graph& graph, const Dim& extent) { return cast(dimension(graph, extent), DType::kFloat32); }
-
 /// Where in `x` each element of the stretched axis lies.
 Value source_positions(Value x, const Stretch& stretch, Mapping mapping) {
   const Value position = cast(iota(x.graph(), stretch.extent), DType::kFloat32);
@@ -125,6 +123,8 @@ DType interpolated_type(DType dtype) {
 }
 
 }  // namespace
+
+Value real_extent(Graph& graph, const Dim& extent) { return cast(dimension(graph, extent), DType::kFloat32); }
 
 Value resize(Value x, std::vector<Stretch> stretches, const Resizing& resizing) {
   for (Stretch& stretch : stretches) stretch.axis = normalize_axis(stretch.axis, x.rank());

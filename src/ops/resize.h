@@ -36,6 +36,9 @@ struct Stretch {
   Value end;
 };
 
+/// An extent as the float32 scalar that scales are computed from.
+Value real_extent(Graph& graph, const Dim& extent);
+
 /// Integers are interpolated as floats, then rounded and saturated.
 Value resize(Value x, std::vector<Stretch> stretches, const Resizing& resizing);
 

@@ -40,8 +40,6 @@ Resizing read_resizing(Call& call) {
 /// An empty tensor stands for an absent one.
 bool is_given(Value x) { return x && x.shape() != Shape{0}; }
 
-Value real_extent(Graph& graph, const Dim& extent) { return cast(dimension(graph, extent), DType::kFloat32); }
-
 /// A float32 scalar, as a constant if its value is known.
 Value settled(Call& call, Value x) {
   const auto known = call.evaluator().known_reals(x);
