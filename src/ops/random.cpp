@@ -26,9 +26,10 @@ const Op kEntropy{.name = "entropy", .primitive = Primitive::kExternal, .arity =
 
 Value shifted(Function direction, Value x, int bits) { return map(direction, {x, scalar_like(x, bits)}); }
 
+Words halves(Value x) { return {cast(x, DType::kUint32), cast(shifted(kShiftRight, x, 32), DType::kUint32)}; }
+
 Words random_words(const Words& key, const Shape& shape) {
-  const Value position = reshape(iota(key[0].graph(), product(shape)), shape);
-  return threefry(key, {cast(position, DType::kUint32), cast(shifted(kShiftRight, position, 32), DType::kUint32)});
+  return threefry(key, halves(reshape(iota(key[0].graph(), product(shape)), shape)));
 }
 
 /// As many of the leading bits of `word` as `dtype` holds exactly, after the binary point.
@@ -43,8 +44,13 @@ Family random_ops() { return {&kEntropy}; }
 
 bool is_entropy(const Node& node) { return node.op == &kEntropy; }
 
-Words random_key(Graph& graph, std::optional<std::uint64_t> seed) {
-  if (seed) return {scalar(graph, DType::kUint32, *seed & UINT32_MAX), scalar(graph, DType::kUint32, *seed >> 32)};
+Words seeded_key(Graph& graph, std::uint64_t seed, const Shape& iterations) {
+  Words key{scalar(graph, DType::kUint32, seed & UINT32_MAX), scalar(graph, DType::kUint32, seed >> 32)};
+  for (const Dim& iteration : iterations) key = threefry(key, halves(dimension(graph, iteration)));
+  return key;
+}
+
+Words fresh_key(Graph& graph) {
   const Value words = graph.add(kEntropy, {}, {{"routine", std::string("entropy")}}).result();
   return {reshape(slice_axis(words, 0, 0, 1), {}), reshape(slice_axis(words, 0, 1, 1), {})};
 }

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 
 #include "ir/graph.h"
 
@@ -12,9 +11,10 @@ namespace kiln::ops {
 /// The halves of a 64-bit number, as uint32, low one first.
 using Words = std::array<Value, 2>;
 
-/// The key for a seed. Without one, it comes from the primitive `entropy`, an external call that gives two new words
-/// each time it is reached.
-Words random_key(Graph& graph, std::optional<std::uint64_t> seed);
+/// The key for a seed, in those iterations of nested loops. Each iteration has its own.
+Words seeded_key(Graph& graph, std::uint64_t seed, const Shape& iterations);
+/// A key from the primitive `entropy`, an external call that gives two new words each time it is reached.
+Words fresh_key(Graph& graph);
 
 /// Whether `node` is `entropy`: the one op whose result its operands do not decide, so that no pass may fold or merge
 /// it.

@@ -123,6 +123,29 @@ def test_a_loop_stops_when_its_body_says(target, count):
 
 
 @every_target
+def test_a_body_may_take_its_iteration_and_condition_as_vectors(target):
+    text = """g (int64[1] count, bool[1] start) => (int64[?, 1] y, bool[?, 1] z) {
+        y, z = Loop(count, start) <body = b (int64[1] i, bool[1] c) => (bool[1] d, int64[1] p, bool[1] q) {
+            d = Identity(c)  p = Neg(i)  q = Not(c)
+        }>
+    }"""
+    assert_agrees(text, target, (i64(3), np.array([True])))
+
+
+@every_target
+def test_a_loop_over_nothing_gives_what_it_was_given(target):
+    text = """g (float[0, 2] rows, float[2] x) => (float[2] y) {
+        count = Shape<end = 1>(rows)
+        y = Loop(count, "", x) <body = b (int64 i, bool c, float[2] total) => (bool d, float[2] next) {
+            d = Identity(c)
+            row = Gather(rows, i)
+            next = Add(total, row)
+        }>
+    }"""
+    assert_agrees(text, target, (floats(0, 2), floats(2)))
+
+
+@every_target
 def test_what_a_loop_carries_may_grow_and_swap(target):
     text = """g (int64 count, float[1, 2] x, float[1, 2] z) => (float[?, 2] y, float[?, 2] other, int64[?, 2] shapes) {
         y, other, shapes = Loop(count, "", x, z) <body = b (int64 i, bool c, float[?, 2] p, float[?, 2] q)

@@ -2,9 +2,20 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 
 import kiln
-from tests.support.onnx_cases import Case, assert_matches, every_case, every_target, f32, floats, i64, make_model
+from tests.support.onnx_cases import (
+    Case,
+    assert_matches,
+    assert_right,
+    every_case,
+    every_target,
+    f32,
+    floats,
+    i64,
+    make_model,
+)
 
 Q, K, V = floats(2, 4, 3, 8), floats(2, 2, 5, 8), floats(2, 2, 5, 6)
 PAST = floats(2, 2, 4, 8), floats(2, 2, 4, 6)
@@ -88,3 +99,11 @@ def test_bad_operands_are_errors(case, message, target):
     model, inputs = case.model("values")
     with pytest.raises(kiln.Error, match=message):
         kiln.compile(model.SerializeToString(), target=target).run(inputs)
+
+
+@every_target
+def test_outputs_without_names_do_not_ask_an_old_batch_norm_to_train(target):
+    inputs = {"x": floats(3, 2), "scale": f32(2, 2), "bias": f32(0, 0), "mean": f32(1, 1), "variance": f32(4, 4)}
+    norm = helper.make_node("BatchNormalization", list(inputs), ["y", "", "", "", ""], epsilon=0.0)
+    model = kiln.compile(make_model([norm], inputs, opset=9).SerializeToString(), target=target)
+    assert_right(model.run(inputs), [inputs["x"] - 1])

@@ -8,6 +8,7 @@ from onnx import TensorProto
 
 import kiln
 from tests.support.onnx_cases import every_target, f32, floats, make_model, node
+from tests.support.onnx_subgraphs import compile_text
 
 COUNT = 20_000
 # A sample of COUNT from the right distribution strays further from it once in a million.
@@ -56,6 +57,28 @@ def test_a_seed_decides_the_numbers_on_every_target():
 def test_without_a_seed_nodes_and_runs_differ(target, operator):
     model = compiled([node(operator, "", name, shape=[8]) for name in "ab"], target, outputs=["a", "b"])
     assert len({draw.tobytes() for _ in range(3) for draw in model()}) == 6
+
+
+REPEATED_DRAWS = {
+    "nested loops": """y = Loop(four, "") <body = outer (int64 i, bool c) => (bool d, p) {
+        d = Identity(c)
+        p = Loop(four, "") <body = inner (int64 j, bool e) => (bool f, r) { f = Identity(e)  r = DRAW }>
+    }>""",
+    "scan": "y = Scan(x) <num_scan_inputs = 1, body = b (v) => (r) { r = DRAW }>",
+    "map": """rows = SplitToSequence(x)
+        mapped = SequenceMap(rows) <body = b (v) => (r) { r = DRAW }>
+        y = ConcatFromSequence<axis = 0>(mapped)""",
+}
+
+
+@every_target
+@pytest.mark.parametrize("nodes", REPEATED_DRAWS.values(), ids=REPEATED_DRAWS)
+def test_a_seeded_node_draws_anew_in_each_iteration(target, nodes):
+    nodes = nodes.replace("DRAW", "RandomUniform<seed = 1.0, shape = [2]>()")
+    model = compile_text(f"g (float[3] x) => (y) <int64 four = {{4}}> {{ {nodes} }}", target)
+    drawn = model(floats(3))
+    assert np.unique(drawn).size == drawn.size
+    assert np.array_equal(model(floats(3)), drawn)
 
 
 @every_target

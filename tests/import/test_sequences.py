@@ -112,6 +112,17 @@ def test_a_sequence_of_any_length_is_mapped(target):
     assert compile_text(text, target)([], floats(3)) == ([], [])
 
 
+def test_a_long_sequence_is_mapped_by_one_copy_of_the_body(tmp_path):
+    text = """g (float[300, 2] x) => (float[300, 2] y) {
+        rows = SplitToSequence(x)
+        mapped = SequenceMap(rows) <body = b (float[1, 2] v) => (float[1, 2] r) { r = Sin(v) }>
+        y = ConcatFromSequence<axis = 0>(mapped)
+    }"""
+    model = kiln.compile(parse(text).SerializeToString(), dump=tmp_path)
+    assert next(tmp_path.glob("*imported.kir")).read_text().count("= sin") == 1
+    assert_same(model(floats(300, 2)), np.sin(floats(300, 2)))
+
+
 @every_target
 def test_ranks_may_differ_until_a_tensor_is_taken_out(target):
     text = "g (seq(float[]) s, float[2] x) => (y) <int64 p = {1}> { y = SequenceInsert(s, x, p) }"

@@ -23,6 +23,13 @@ Call::Call(Translator& translator, Draft& draft, const proto::Node& node, std::i
 
 std::int64_t Call::output_count() const { return node_.outputs_size(); }
 
+bool Call::has_output_from(std::size_t first) const {
+  for (int position = first; position < node_.outputs_size(); ++position) {
+    if (!node_.outputs(position).empty()) return true;
+  }
+  return false;
+}
+
 Item Call::optional_item(std::size_t position) {
   read_inputs_.insert(position);
   return position < inputs_.size() ? inputs_[position] : Item();
@@ -141,10 +148,18 @@ Ints Call::static_integers(Value x, std::string_view role) const {
   draft_.demand(x, cat("its ", role));
 }
 
-Items Call::run_subgraph(std::string_view name, Draft& draft, const Items& arguments) {
-  Items results = translator_.translate_subgraph(draft, read(name, Stored::GRAPH, true)->graph(), arguments);
+Items Call::run_subgraph(std::string_view name, Draft& draft, const Items& arguments,
+                         const std::optional<Dim>& iteration) {
+  Items results = translator_.translate_subgraph(draft, read(name, Stored::GRAPH, true)->graph(), arguments, iteration);
   draft.graph().set_origins({name_of(node_)});
   return results;
+}
+
+Shape Call::iterations() const { return translator_.iterations(); }
+
+bool Call::takes_vector(std::string_view name, int position) {
+  const auto& inputs = read(name, Stored::GRAPH, true)->graph().inputs();
+  return position < inputs.size() && inputs[position].type().tensor().shape().extents_size() == 1;
 }
 
 std::vector<DType> Call::declared_output_types(std::string_view name) {

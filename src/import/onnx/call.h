@@ -25,6 +25,8 @@ class Call {
 
   std::int64_t opset() const { return opset_; }
   std::int64_t output_count() const;
+  /// Whether it has an output at `first` or later. One with an empty name is absent.
+  bool has_output_from(std::size_t first) const;
   Draft& draft() const { return draft_; }
   Graph& graph() const { return draft_.graph(); }
   Evaluator& evaluator() const { return draft_.evaluator(); }
@@ -72,8 +74,13 @@ class Call {
   /// The elements of `x`, which decide a rank or an axis and so cannot wait until run time. `role` is for the error.
   Ints static_integers(Value x, std::string_view role) const;
 
-  /// Adds the nodes of a subgraph to `draft`, and gives its outputs.
-  Items run_subgraph(std::string_view name, Draft& draft, const Items& arguments);
+  /// Adds the nodes of a subgraph to `draft`, and gives its outputs. One that runs several times has an `iteration`.
+  Items run_subgraph(std::string_view name, Draft& draft, const Items& arguments,
+                     const std::optional<Dim>& iteration = {});
+  /// Of the loops round this node, from the outermost.
+  Shape iterations() const;
+  /// Whether a subgraph declares one axis for its input at `position`.
+  bool takes_vector(std::string_view name, int position);
   /// The element types that a subgraph declares for its outputs.
   std::vector<DType> declared_output_types(std::string_view name);
   /// An empty optional, for a value of the type that an attribute holds.

@@ -46,14 +46,23 @@ Translator::Translator(const proto::Model& model, const ModelFile& file, Externa
 
 Items Translator::translate(Draft& draft, const proto::Graph& source, std::map<std::string, Item> given,
                             const std::vector<std::string>& outputs) {
-  return translate_in({&draft, scopes_.empty() ? model_opsets_ : scopes_.back().opsets, std::move(given)}, source,
-                      outputs);
+  return translate_in({&draft, model_opsets_, std::move(given)}, source, outputs);
 }
 
-Items Translator::translate_subgraph(Draft& draft, const proto::Graph& subgraph, const Items& arguments) {
-  Items results = translate(draft, subgraph, name_arguments(subgraph, arguments), output_names(subgraph));
+Items Translator::translate_subgraph(Draft& draft, const proto::Graph& subgraph, const Items& arguments,
+                                     const std::optional<Dim>& iteration) {
+  Scope scope{&draft, scopes_.back().opsets, name_arguments(subgraph, arguments), iteration};
+  Items results = translate_in(std::move(scope), subgraph, output_names(subgraph));
   if (std::ranges::any_of(results, std::logical_not())) throw Blocked();
   return results;
+}
+
+Shape Translator::iterations() const {
+  Shape iterations;
+  for (const Scope& scope : scopes_) {
+    if (scope.iteration) iterations.push_back(*scope.iteration);
+  }
+  return iterations;
 }
 
 Items Translator::translate_in(Scope scope, const proto::Graph& source, const std::vector<std::string>& outputs) {

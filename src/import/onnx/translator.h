@@ -20,11 +20,15 @@ class Translator {
  public:
   Translator(const proto::Model& model, const ModelFile& file, ExternalData& external);
 
-  /// Adds to `draft` what computes `outputs` from `given`. A subgraph also sees the names of the graphs round it.
+  /// Adds to `draft` what computes `outputs` from `given`.
   Items translate(Draft& draft, const proto::Graph& source, std::map<std::string, Item> given,
                   const std::vector<std::string>& outputs);
-  /// The same for all of a subgraph. If an output is null, the node that it belongs to is given up.
-  Items translate_subgraph(Draft& draft, const proto::Graph& subgraph, const Items& arguments);
+  /// The same for all of a subgraph, which also sees the names of the graphs round it. If an output is null, the node
+  /// that it belongs to is given up.
+  Items translate_subgraph(Draft& draft, const proto::Graph& subgraph, const Items& arguments,
+                           const std::optional<Dim>& iteration);
+  /// Of the loops round the node that is being converted, from the outermost.
+  Shape iterations() const;
 
   /// Fails if any node was unsupported, listing them all.
   void expect_all_supported() const;
@@ -38,6 +42,7 @@ class Translator {
     Draft* draft;
     Opsets opsets;
     std::map<std::string, Item> items;
+    std::optional<Dim> iteration;  // if it is the body of a loop
     std::map<std::string, const proto::Tensor*> weights;
   };
 

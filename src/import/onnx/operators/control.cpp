@@ -38,17 +38,25 @@ std::optional<Dim> trip_limit(Call& call, Value count) {
 
 Items loop(Call& call) {
   const auto body = [&](Draft& draft, const Dim& iteration, const Items& carried) {
-    // An iteration that runs at all has a true condition.
-    Items inputs{dimension(draft.graph(), iteration), scalar(draft.graph(), DType::kBool, 1)};
+    // An iteration that runs at all has a true condition. Some bodies take both as vectors of one element.
+    Items inputs;
+    for (const Value& x : {dimension(draft.graph(), iteration), scalar(draft.graph(), DType::kBool, 1)}) {
+      inputs.emplace_back(call.takes_vector("body", inputs.size()) ? reshape(x, {1}) : x);
+    }
     inputs.insert(inputs.end(), carried.begin(), carried.end());
-    const Items outputs = call.run_subgraph("body", draft, inputs);
+    const Items outputs = call.run_subgraph("body", draft, inputs, iteration);
     if (outputs.empty()) fail("its body gives no condition");
     Step step = step_of(draft, std::span(outputs).subspan(1), carried.size());
     step.again = tensor_in(draft, outputs[0]);
     return step;
   };
-  return iterate(call.draft(),
-                 {trip_limit(call, call.optional_input(0)), call.optional_input(1), call.items_from(2), body});
+  const Loop whole{trip_limit(call, call.optional_input(0)), call.optional_input(1), call.items_from(2), body};
+  // The body of a loop over nothing may have no types, and only the collections need them.
+  if (whole.limit == 0 && !call.has_output_from(whole.initial.size())) {
+    call.ignore("body");
+    return whole.initial;
+  }
+  return iterate(call.draft(), whole);
 }
 
 /// The part of `x` at one position along `axis`, without that axis.
@@ -106,7 +114,7 @@ Values scan_along(Call& call, Draft& draft, const ScanOperands& operands, const 
       const Dim position = backwards[i] != 0 ? length - 1 - iteration : iteration;
       inputs.emplace_back(cross_section(inner.local(operands.scanned[i]), axes[i], position));
     }
-    return step_of(inner, call.run_subgraph("body", inner, inputs), operands.states.size());
+    return step_of(inner, call.run_subgraph("body", inner, inputs, iteration), operands.states.size());
   };
   return tensors_in(draft, iterate(draft, {length, {}, {operands.states.begin(), operands.states.end()}, body}));
 }
@@ -174,9 +182,12 @@ Items sequence_map(Call& call) {
     for (Item& input : inputs) {
       if (form_of(input).is_sequence) input = element_of(draft, input, position);
     }
-    return step_of(draft, call.run_subgraph("body", draft, inputs), 0);
+    return step_of(draft, call.run_subgraph("body", draft, inputs, position), 0);
   };
-  if (!length.is_constant()) return iterate(call.draft(), {.limit = length, .body = body, .stacks = false});
+  const auto is_list = [](const Item& operand) { return std::holds_alternative<List>(operand.content); };
+  if (length != 0 && std::ranges::none_of(operands, is_list)) {
+    return iterate(call.draft(), {.limit = length, .body = body, .stacks = false});
+  }
 
   std::vector<List> lists;
   if (length == 0) {

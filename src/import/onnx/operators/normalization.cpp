@@ -59,7 +59,7 @@ Values batch_normalization(Call& call) {
   call.ignore("is_test");
   if (!call.flag("spatial", true)) unsupported("spatial = 0 is not supported");
   // Before opset 14, a node asks for training by having more outputs.
-  if (call.opset() < 14 ? call.output_count() > 1 : call.flag("training_mode"))
+  if (call.opset() < 14 ? call.has_output_from(1) : call.flag("training_mode"))
     return training_batch_normalization(call);
   return {batch_norm(call.input(0), call.input(1), call.input(2), call.input(3), call.input(4), epsilon(call))};
 }
@@ -94,7 +94,7 @@ Values layer_normalization(Call& call) {
   Value y = cast(standardize(x, axes, epsilon(call)), call.input(0).dtype());
   y = y * broadcast_to(call.input(1), x.shape());
   if (const Value bias = call.optional_input(2)) y = y + broadcast_to(bias, x.shape());
-  if (call.output_count() == 1) return {y};
+  if (!call.has_output_from(1)) return {y};
   const DType dtype = call.dtype("stash_type", DType::kFloat32);
   return {y, cast(mean(x, axes, kKeepDims), dtype), cast(1.0 / sqrt(variance(x, axes) + epsilon(call)), dtype)};
 }

@@ -12,8 +12,8 @@ namespace {
 using namespace ops;
 
 Words key_of(Call& call) {
-  if (!call.has("seed")) return random_key(call.graph(), std::nullopt);
-  return random_key(call.graph(), std::bit_cast<std::uint64_t>(call.real("seed")));
+  if (!call.has("seed")) return fresh_key(call.graph());
+  return seeded_key(call.graph(), std::bit_cast<std::uint64_t>(call.real("seed")), call.iterations());
 }
 
 Type declared_type(Call& call) { return {call.dtype("dtype", DType::kFloat32), to_shape(call.integers("shape"))}; }
@@ -65,7 +65,8 @@ Values dropout(Call& call) {
   const Value ratio = where(as_scalar(training), asked, scalar_like(asked, 0));
   require_all(map(Function::kAnd, {less_equal(scalar_like(ratio, 0), ratio), less(ratio, scalar_like(ratio, 1))}),
               {"the ratio must be at least 0 and less than 1"});
-  const Value kept = less_equal(ratio, random_uniform(random_key(graph, seed), wide.type()));
+  const Words key = seed ? seeded_key(graph, *seed, call.iterations()) : fresh_key(graph);
+  const Value kept = less_equal(ratio, random_uniform(key, wide.type()));
   return {cast(wide * cast(kept, wide.dtype()) / (1.0 - ratio), x.dtype()), kept};
 }
 

@@ -95,7 +95,7 @@ Values linear_attention(Call& call) {
                                              {"the state must be ", state.shape, ", not ", past.shape()})
                              : full(call.graph(), state, 0);
 
-  const bool yields_states = call.opset() >= 29 && call.output_count() > 2;
+  const bool yields_states = call.opset() >= 29 && call.has_output_from(2);
   Recurrence recurrence{tokens, {initial}, {{state.dtype, {queries.dim(1), queries.dim(2), queries.dim(3), width}}}};
   if (yields_states) recurrence.yields.push_back(state);
   const Values results = recur(recurrence, [&](const Capture&, const Values& token, const Values& before) {

@@ -129,7 +129,7 @@ Values maximum_pool(Call& call) {
   const Value x = call.input(0);
   const Value y = max_pool(x, pooling(call));
   const bool by_columns = call.flag("storage_order");
-  if (call.output_count() < 2) return {y};
+  if (!call.has_output_from(1)) return {y};
   const Shape extents = permuted(x.shape(), spatial_axes(x));
   const Value positions = max_pool_positions(x, pooling(call));
   const Value planes = reshape(iota(call.graph(), x.dim(0) * x.dim(1)), {x.dim(0), x.dim(1)});
