@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f'not exported yet: {unexported}. Run: make models ONLY="{unexported}"')
     for name in arguments.models:
         if not suite.find(name).path.is_file():
-            parser.error(f"{name} is neither a file nor one of {', '.join(suite.SUITE)}")
+            parser.error(f"{name} is neither a file nor one of {', '.join(suite.NAMES)}")
     return arguments
 
 

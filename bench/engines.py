@@ -3,7 +3,8 @@
 Each is imported only where it is used, so that a process's memory holds one engine alone.
 """
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +12,17 @@ from bench.accuracy import Tensors
 from bench.suite import Model
 
 Run = Callable[[Tensors], Tensors]
+Shapes = Mapping[str, tuple[int, ...]]
+
+# Importing OpenVINO would report to its makers' servers. Without this module it does not.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
 class Engine:
     name: str
     package: str
-    load: Callable[[Path, int], Run]  # a file, for a number of threads
+    load: Callable[[Path, int, Shapes], Run]  # a file, for a number of threads and inputs of these shapes
     # Writes the file that `load` takes, given sample inputs. None if the engine loads ONNX itself.
     compile: Callable[[Model, Tensors, Path], None] | None = None
 
@@ -34,13 +39,13 @@ def compile_symbolic(model: Model, _inputs: Tensors, artifact: Path) -> None:
     kiln.compile(model.symbolic_path).save(artifact)
 
 
-def load_kiln(artifact: Path, threads: int) -> Run:
+def load_kiln(artifact: Path, threads: int, _shapes: Shapes) -> Run:
     import kiln
 
     return kiln.load(artifact, threads=threads).run
 
 
-def load_onnxruntime(model: Path, threads: int, optimize: bool = True) -> Run:
+def load_onnxruntime(model: Path, threads: int, _shapes: Shapes, optimize: bool = True) -> Run:
     import onnxruntime
 
     levels = onnxruntime.GraphOptimizationLevel
@@ -52,6 +57,21 @@ def load_onnxruntime(model: Path, threads: int, optimize: bool = True) -> Run:
     return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
 
 
+def load_openvino(model: Path, threads: int, shapes: Shapes) -> Run:
+    import openvino
+
+    core = openvino.Core()
+    network = core.read_model(model)
+    network.reshape({name: list(shape) for name, shape in shapes.items()})
+    # Left to itself it computes in bfloat16 where the CPU has that.
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+    request = core.compile_model(network, "CPU", settings).create_infer_request()
+    names = [result.get_friendly_name().removesuffix("/sink_port_0") for result in network.get_results()]
+    return lambda inputs: dict(
+        zip(names, request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple(), strict=True)
+    )
+
+
 KILN = Engine("kiln", "kiln", load_kiln, compile_static)
 KILN_SYMBOLIC = Engine("symbolic", "kiln", load_kiln, compile_symbolic)
-PEERS = (Engine("onnxruntime", "onnxruntime", load_onnxruntime),)
+PEERS = (Engine("onnxruntime", "onnxruntime", load_onnxruntime), Engine("openvino", "openvino", load_openvino))

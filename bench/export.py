@@ -4,6 +4,7 @@ import argparse
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,29 +20,69 @@ from bench.oracle import LEAST_DISTANCE, sample_pair
 
 IMAGE_SHAPE = (3, 224, 224)
 TEXT_LENGTH = 128
+CACHE_HALVES = [f"{layer}.{half}" for layer in range(12) for half in ("key", "value")]
 
 Sampler = Callable[[np.random.Generator, int], Tensors]
+Symbols = Callable[[str], dict[int, str]]  # the axes of an input that are left open
 
 
 @dataclass(frozen=True)
 class Recipe:
     source: Callable[[], torch.nn.Module | Path]  # a network, or an ONNX file with symbolic shapes
     sample: Sampler  # makes inputs for a batch size
-    symbols: tuple[str, ...]  # the leading dimensions of every input
+    symbols: Symbols
+    batch: int = 1
+    outputs: tuple[str, ...] = ("output",)
 
 
 def images(random: np.random.Generator, batch: int) -> Tensors:
     return {"x": random.standard_normal((batch, *IMAGE_SHAPE), dtype=np.float32)}
 
 
-def sentences(random: np.random.Generator, batch: int) -> Tensors:
-    mask = np.ones((batch, TEXT_LENGTH), np.int64)
+def sentences(random: np.random.Generator, batch: int, length: int = TEXT_LENGTH) -> Tensors:
+    mask = np.ones((batch, length), np.int64)
     mask[:, -5:] = 0  # Some padding, so that the mask has an effect.
     return {"input_ids": random.integers(1000, 20000, mask.shape), "attention_mask": mask}
 
 
 def typed_sentences(random: np.random.Generator, batch: int) -> Tensors:
     return {**sentences(random, batch), "token_type_ids": np.zeros((batch, TEXT_LENGTH), np.int64)}
+
+
+def next_tokens(random: np.random.Generator, batch: int) -> Tensors:
+    """One token for each of the batch, after TEXT_LENGTH others. With a larger batch there are as many tokens."""
+    past = {f"past.{half}": random.standard_normal((batch, 12, TEXT_LENGTH, 64), np.float32) for half in CACHE_HALVES}
+    tokens = random.integers(0, 50000, (batch, batch))
+    return {"input_ids": tokens, "attention_mask": np.ones((batch, TEXT_LENGTH + batch), np.int64), **past}
+
+
+def spectrograms(random: np.random.Generator, batch: int) -> Tensors:
+    return {"x": random.standard_normal((batch, 80, 3000), dtype=np.float32) / 2}
+
+
+def any_batch(_name: str) -> dict[int, str]:
+    return {0: "batch"}
+
+
+def any_text(_name: str) -> dict[int, str]:
+    return {0: "batch", 1: "length"}
+
+
+def any_history(name: str) -> dict[int, str]:
+    return {0: "batch"} | {"input_ids": {1: "length"}, "attention_mask": {1: "total"}}.get(name, {2: "past"})
+
+
+class Gpt2Step(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = transformers.AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, *past: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        cache = transformers.DynamicCache(config=self.model.config)
+        for layer in range(len(past) // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        logits = self.model(input_ids, attention_mask=mask, past_key_values=cache).logits
+        return logits, *(half for layer in cache.layers for half in (layer.keys, layer.values))
 
 
 class FirstOutput(torch.nn.Module):
@@ -80,38 +121,49 @@ def distilbert() -> torch.nn.Module:
     return FirstOutput(transformers.AutoModel.from_pretrained("distilbert/distilbert-base-uncased"))
 
 
+def whisper_encoder() -> torch.nn.Module:
+    return FirstOutput(transformers.AutoModel.from_pretrained("openai/whisper-tiny").encoder)
+
+
 def minilm() -> Path:
     """The file that people deploy. An older exporter wrote it, and spelled out the layer norms in small operators."""
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
 
 
 RECIPES = {
-    "resnet18": Recipe(lambda: pretrained("resnet18.a1_in1k"), images, ("batch",)),
-    "resnet50": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, ("batch",)),
-    "mobilenetv2": Recipe(lambda: calibrated("mobilenetv2_100"), images, ("batch",)),
-    "efficientnet_b0": Recipe(lambda: calibrated("efficientnet_b0"), images, ("batch",)),
-    "vit": Recipe(vit, images, ("batch",)),
-    "minilm": Recipe(minilm, typed_sentences, ("batch", "length")),
-    "distilbert": Recipe(distilbert, sentences, ("batch", "length")),
+    "resnet18": Recipe(lambda: pretrained("resnet18.a1_in1k"), images, any_batch),
+    "resnet50": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, any_batch),
+    "mobilenetv2": Recipe(lambda: calibrated("mobilenetv2_100"), images, any_batch),
+    "efficientnet_b0": Recipe(lambda: calibrated("efficientnet_b0"), images, any_batch),
+    "vit": Recipe(vit, images, any_batch),
+    "minilm": Recipe(minilm, typed_sentences, any_text),
+    "distilbert": Recipe(distilbert, sentences, any_text),
+    "gpt2_step": Recipe(
+        Gpt2Step, next_tokens, any_history, 1, ("logits", *(f"present.{half}" for half in CACHE_HALVES))
+    ),
+    "whisper_encoder": Recipe(whisper_encoder, spectrograms, any_batch),
+    "resnet50_batch8": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, any_batch, 8),
+    "distilbert_512": Recipe(distilbert, partial(sentences, length=512), any_text),
 }
 
 
-def write_network(network: torch.nn.Module, example: Tensors, symbols: tuple[str, ...], path: Path) -> None:
+def write_network(network: torch.nn.Module, example: Tensors, recipe: Recipe, symbolic: bool, path: Path) -> None:
     arguments = tuple(map(torch.from_numpy, example.values()))
+    symbols = [recipe.symbols(name) if symbolic else {} for name in example]
     shapes: Any = torch.export.ShapesCollection()
-    for argument in arguments:
-        shapes[argument] = dict.fromkeys(range(len(symbols)), torch.export.Dim.DYNAMIC)
+    for argument, axes in zip(arguments, symbols, strict=True):
+        shapes[argument] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
     program = torch.onnx.export(
         network.eval(),
         arguments,
         input_names=list(example),
-        output_names=["output"],
-        dynamic_shapes=shapes.dynamic_shapes(network, arguments) if symbols else None,
+        output_names=recipe.outputs,
+        dynamic_shapes=shapes.dynamic_shapes(network, arguments) if symbolic else None,
         opset_version=18,
         verbose=False,
     )
-    inputs = program.model.graph.inputs
-    program.rename_axes({value.shape[axis]: symbol for value in inputs for axis, symbol in enumerate(symbols)})
+    inputs = zip(program.model.graph.inputs, symbols, strict=True)
+    program.rename_axes({value.shape[axis]: symbol for value, axes in inputs for axis, symbol in axes.items()})
     program.save(path, external_data=False)
 
 
@@ -121,14 +173,14 @@ def export(name: str) -> None:
     model.inputs_path.unlink(missing_ok=True)
     torch.manual_seed(0)
     random = np.random.default_rng(0)
-    source, inputs = recipe.source(), recipe.sample(random, 1)
+    source, inputs = recipe.source(), recipe.sample(random, recipe.batch)
     if isinstance(source, Path):
         shutil.copyfile(source, model.path)
         shutil.copyfile(source, model.symbolic_path)
     else:
-        write_network(source, inputs, (), model.path)
+        write_network(source, inputs, recipe, False, model.path)
         # A batch of two, since torch.export takes a size of 1 for a constant.
-        write_network(source, recipe.sample(random, 2), recipe.symbols, model.symbolic_path)
+        write_network(source, recipe.sample(random, 2), recipe, True, model.symbolic_path)
 
     distance = sample_pair(model.path, inputs).distance
     if not LEAST_DISTANCE <= distance < np.inf:
@@ -139,7 +191,7 @@ def export(name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=suite.SUITE, metavar="NAME")
+    parser.add_argument("names", nargs="+", choices=suite.NAMES, metavar="NAME")
     for name in parser.parse_args().names:
         export(name)
 

@@ -67,12 +67,13 @@ def checked_error(engine: Engine, worker: Worker, samples: SamplePair) -> float:
 
 
 def race(entrants: Sequence[Entrant], samples: SamplePair, threads: int, plan: Plan) -> dict[str, Measurement]:
+    shapes = {name: tensor.shape for name, tensor in samples.given.inputs.items()}
     with ExitStack() as stack:
         workers, loads, errors = [], [], []
         for entrant in entrants:
             worker = stack.enter_context(closing(Worker(entrant.engine)))
             workers.append(worker)
-            loads.append(worker.ask(Session.load, entrant.file, threads))
+            loads.append(worker.ask(Session.load, entrant.file, threads, shapes))
             errors.append(checked_error(entrant.engine, worker, samples))
 
         latencies: list[list[float]] = [[] for _ in workers]

@@ -31,7 +31,7 @@ class SamplePair(NamedTuple):
 
 def load_oracle(model: Path) -> Run:
     """ONNX Runtime with its optimisations off, when it runs each node as the file states it."""
-    return load_onnxruntime(model, threads=1, optimize=False)
+    return load_onnxruntime(model, 1, {}, optimize=False)
 
 
 def sample_pair(model: Path, inputs: Tensors) -> SamplePair:

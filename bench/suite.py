@@ -7,7 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kiln"
-SUITE = ("resnet18", "resnet50", "mobilenetv2", "efficientnet_b0", "vit", "minilm", "distilbert")
+SUITE = (
+    "resnet18",
+    "resnet50",
+    "mobilenetv2",
+    "efficientnet_b0",
+    "vit",
+    "minilm",
+    "distilbert",
+    "gpt2_step",
+    "whisper_encoder",
+)
+# Measured only when named: other sizes, and families that the suite lacks.
+EXTRAS = ("resnet50_batch8", "distilbert_512")
+NAMES = SUITE + EXTRAS
 
 
 @dataclass(frozen=True)
@@ -23,14 +36,14 @@ class Model:
 
 def find(name: str) -> Model:
     """A model of the suite, or else the ONNX file at that path."""
-    if name in SUITE:
+    if name in NAMES:
         return Model(name, CACHE / "models" / f"{name}.onnx", CACHE / "models" / f"{name}_symbolic.onnx")
     return Model(name, Path(name), Path(name))
 
 
 def unexported(names: Sequence[str]) -> list[str]:
     # The exporter writes a model's inputs last, so they mark it as whole.
-    return [name for name in names if name in SUITE and not find(name).inputs_path.exists()]
+    return [name for name in names if name in NAMES and not find(name).inputs_path.exists()]
 
 
 if __name__ == "__main__":

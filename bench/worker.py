@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from bench.accuracy import Tensors
-from bench.engines import Engine
+from bench.engines import Engine, Shapes
 from bench.suite import Model
 
 Arguments = ParamSpec("Arguments")
@@ -33,10 +33,10 @@ class Session:
         self._engine.compile(model, inputs, file)
         return time.perf_counter() - start
 
-    def load(self, file: Path, threads: int) -> float:
+    def load(self, file: Path, threads: int, shapes: Shapes) -> float:
         """Returns the seconds that it took."""
         start = time.perf_counter()
-        self._run = self._engine.load(file, threads)
+        self._run = self._engine.load(file, threads, shapes)
         return time.perf_counter() - start
 
     def run(self, inputs: Tensors) -> Tensors:

@@ -99,7 +99,8 @@ void bind_model(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def(nb::init<std::shared_ptr<Model>, std::int64_t>())
       .def("run", [](Context& context, const nb::list& arrays) {
-        return call_with_arrays(context.model().signature(), arrays, std::bind_front(&Context::run, &context));
+        return call_with_arrays(context.model().signature(), arrays,
+                                [&](const auto& inputs) { return context.run(inputs); });
       });
   module.def("thread_count", runtime::thread_count);
 }

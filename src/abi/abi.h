@@ -28,6 +28,14 @@ struct Call {
   std::int64_t failed;       // nonzero once anything has failed; generated code then returns as soon as it can
 };
 
+/// The first arguments of every launch. Only a profile reads them.
+struct Work {
+  std::int64_t launch;  // its number, in the order of the entry point's text
+  std::int64_t operations;
+  std::int64_t weight_bytes;
+  std::int64_t other_bytes;
+};
+
 /// Runs the tasks from `begin` up to `end` of one kernel. `scratch` belongs to the calling thread.
 using Kernel = void (*)(Call* call, const std::int64_t* arguments, std::int64_t begin, std::int64_t end, void* scratch);
 

@@ -61,7 +61,12 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
 
   CLI::App& bench = add_command(app, arguments, Command::kBench, "bench", "Measure a model's latency");
   add_run_options(bench, arguments);
-  bench.add_option("--runs", arguments.runs, "By default, as many as fit in two seconds")->type_name("N");
+  CLI::App& profile = add_command(app, arguments, Command::kProfile, "profile", "Time each kernel of a model");
+  add_run_options(profile, arguments);
+  profile.add_option("--trace", arguments.trace, "Write one run as a Chrome trace")->type_name("FILE.json");
+  for (CLI::App* command : {&bench, &profile}) {
+    command->add_option("--runs", arguments.runs, "By default, as many as fit in two seconds")->type_name("N");
+  }
 
   CLI::App& inspect = add_command(app, arguments, Command::kInspect, "inspect", "List inputs, outputs and kernels");
 
@@ -71,7 +76,8 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
       .add_option("--expected", arguments.expected,
                   "Outputs by name, or an ONNX test folder; by default the interpreter's")
       ->type_name("FILE.npz|FOLDER");
-  for (CLI::App* command : {&bench, &inspect, &verify}) command->add_flag("--json", arguments.json, "Print JSON");
+  for (CLI::App* command : {&bench, &profile, &inspect, &verify})
+    command->add_flag("--json", arguments.json, "Print JSON");
 
   if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);
   try {

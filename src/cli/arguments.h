@@ -7,7 +7,7 @@
 
 namespace kiln::cli {
 
-enum class Command { kCompile, kRun, kBench, kInspect, kVerify };
+enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify };
 
 /// Options as they were typed. Those that repeat hold NAME=VALUE.
 struct Arguments {
@@ -29,6 +29,7 @@ struct Arguments {
   std::optional<std::string> expected;
   int threads = 0;
   std::optional<int> runs;
+  std::optional<std::string> trace;
 
   bool uses_random_inputs() const {
     return command != Command::kCompile && command != Command::kInspect && inputs.empty() && !input_archive &&

@@ -11,6 +11,7 @@
 #include "cli/inputs.h"
 #include "cli/interruption.h"
 #include "cli/numpy_files.h"
+#include "cli/profile.h"
 #include "cli/reports.h"
 #include "cli/source.h"
 #include "cli/verify.h"
@@ -64,7 +65,6 @@ void run_command(const Arguments& arguments) {
 }
 
 void bench_command(const Arguments& arguments) {
-  if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
   NamedArrays given = read_inputs(arguments);
   const Runner runner = make_runner(arguments);
   const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
@@ -90,6 +90,16 @@ void bench_command(const Arguments& arguments) {
   print(arguments.json ? to_json(measurement) : to_text(measurement));
 }
 
+void profile_command(const Arguments& arguments) {
+  const Profile profile = profile_model(arguments, kBenchTime);
+  if (arguments.trace) {
+    const std::string trace = to_chrome_trace(profile);
+    const DeferredInterruption interruption;
+    write_atomically(*arguments.trace, [&](const OutputFile& file) { file.write(0, std::as_bytes(std::span(trace))); });
+  }
+  print(arguments.json ? to_json(profile) : to_text(profile));
+}
+
 void inspect_command(const Arguments& arguments) {
   const Inspection inspection = inspect(arguments);
   print(arguments.json ? to_json(inspection) : to_text(inspection));
@@ -102,14 +112,18 @@ ExitCode verify_command(const Arguments& arguments) {
 }
 
 ExitCode perform(const Arguments& arguments) {
-  std::error_code missing;
-  if (arguments.output && std::filesystem::equivalent(arguments.model, *arguments.output, missing)) {
-    fail("the output ", quote(*arguments.output), " would overwrite the model");
+  if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
+  for (const auto& output : {arguments.output, arguments.trace}) {
+    std::error_code missing;
+    if (output && std::filesystem::equivalent(arguments.model, *output, missing)) {
+      fail("the output ", quote(*output), " would overwrite the model");
+    }
   }
   switch (arguments.command) {
     case Command::kCompile: compile_command(arguments); break;
     case Command::kRun: run_command(arguments); break;
     case Command::kBench: bench_command(arguments); break;
+    case Command::kProfile: profile_command(arguments); break;
     case Command::kInspect: inspect_command(arguments); break;
     case Command::kVerify: return verify_command(arguments);
   }

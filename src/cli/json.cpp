@@ -44,6 +44,20 @@ Json describe(const Inspection::Variant& variant) {
           {"kernels", kernels}};
 }
 
+Json describe(const Profile::Kernel& kernel) {
+  return {{"kernel", kernel.number},
+          {"strategy", kernel.summary.strategy},
+          {"sources", kernel.summary.sources},
+          {"launches", kernel.launches},
+          {"ms", kernel.seconds * 1e3},
+          {"operations", kernel.operations},
+          {"bytes", kernel.bytes},
+          {"gflops", kernel.operations / kernel.seconds / 1e9},
+          {"gbps", kernel.bytes / kernel.seconds / 1e9},
+          {"roofline_share", kernel.roofline_share()},
+          {"bound", kernel.bound()}};
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json describe(const Verification::Run& run) {
@@ -86,6 +100,34 @@ std::string to_json(const Measurement& measurement) {
                 {"minimum_ms", measurement.minimum_ms},
                 {"median_ms", measurement.median_ms},
                 {"p90_ms", measurement.p90_ms}});
+}
+
+std::string to_json(const Profile& profile) {
+  Json kernels = Json::array();
+  for (const Profile::Kernel& kernel : profile.kernels) kernels.push_back(describe(kernel));
+  return print({{"target", profile.target},
+                {"threads", profile.threads},
+                {"random_inputs", profile.random_inputs},
+                {"runs", profile.runs},
+                {"median_ms", profile.seconds * 1e3},
+                {"peak_gflops", profile.peak_operations / 1e9},
+                {"weight_gbps", profile.weight_bandwidth / 1e9},
+                {"kernels", kernels}});
+}
+
+std::string to_chrome_trace(const Profile& profile) {
+  Json events = Json::array();
+  for (const auto& [position, start, seconds] : profile.events) {
+    const Profile::Kernel& kernel = profile.kernels[position];
+    events.push_back({{"name", kernel.summary.strategy},
+                      {"ph", "X"},
+                      {"pid", 0},
+                      {"tid", 0},
+                      {"ts", start * 1e6},
+                      {"dur", seconds * 1e6},
+                      {"args", describe(kernel)}});
+  }
+  return print({{"traceEvents", events}});
 }
 
 std::string to_json(const Verification& verification) {

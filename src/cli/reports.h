@@ -1,6 +1,7 @@
 // What the commands print.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -30,6 +31,35 @@ struct Measurement {
   std::int64_t runs;
   double minimum_ms, median_ms, p90_ms;
   std::map<std::string, std::vector<std::int64_t>> input_shapes;
+};
+
+/// What `kiln profile` finds. Rates are in a second.
+struct Profile {
+  struct Kernel {
+    std::int64_t number;
+    artifact::KernelSummary summary;
+    std::int64_t launches;
+    double seconds, operations, bytes;
+    /// The least time that its arithmetic would take on this machine, and the least that its bytes would.
+    double compute_seconds, memory_seconds;
+
+    double roofline_share() const { return std::max(compute_seconds, memory_seconds) / seconds; }
+    const char* bound() const { return compute_seconds >= memory_seconds ? "compute" : "memory"; }
+  };
+  struct Event {
+    std::int64_t kernel;  // in `kernels`
+    double start_seconds, seconds;
+  };
+
+  std::string target;
+  int threads;
+  bool random_inputs;
+  std::int64_t runs;
+  double seconds;
+  double peak_operations, weight_bandwidth;
+  std::vector<Kernel> kernels;
+  /// The launches of one run.
+  std::vector<Event> events;
 };
 
 /// What `kiln verify` finds.
@@ -69,12 +99,16 @@ struct Verification {
 
 std::string to_text(const Inspection& inspection);
 std::string to_text(const Measurement& measurement);
+std::string to_text(const Profile& profile);
 std::string to_text(const Verification& verification);
 /// One line, with the first few elements.
 std::string to_text(const std::string& name, const abi::Tensor& output);
 
 std::string to_json(const Inspection& inspection);
 std::string to_json(const Measurement& measurement);
+std::string to_json(const Profile& profile);
 std::string to_json(const Verification& verification);
+/// In the format of chrome://tracing and Perfetto.
+std::string to_chrome_trace(const Profile& profile);
 
 }  // namespace kiln::cli

@@ -44,13 +44,6 @@ artifact::Artifact compile_in_memory(const Arguments& arguments) {
   return artifact::read(file.descriptor(), arguments.model);
 }
 
-Runner native_runner(artifact::Artifact artifact, int threads) {
-  const auto model = std::make_shared<runtime::Model>(std::move(artifact));
-  const auto context = std::make_shared<runtime::Context>(model, threads);
-  return {model->signature(), model->variant().code.target, threads,
-          [context](auto inputs) { return context->run(inputs); }};
-}
-
 }  // namespace
 
 bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
@@ -97,10 +90,20 @@ artifact::Contents compile_source(const Arguments& arguments, ProgressLine& prog
   return compile(read_model(arguments.model, read_options_of(arguments)), options);
 }
 
-Runner make_runner(const Arguments& arguments) {
+std::shared_ptr<runtime::Context> make_context(const Arguments& arguments) {
   const int threads = runtime::thread_count(arguments.threads);
-  if (is_artifact_file(arguments.model)) return native_runner(read_artifact(arguments), threads);
-  if (arguments.target != kReferenceTarget) return native_runner(compile_in_memory(arguments), threads);
+  const auto model = std::make_shared<runtime::Model>(is_artifact_file(arguments.model) ? read_artifact(arguments)
+                                                                                        : compile_in_memory(arguments));
+  return std::make_shared<runtime::Context>(model, threads);
+}
+
+Runner make_runner(const Arguments& arguments) {
+  if (arguments.target != kReferenceTarget || is_artifact_file(arguments.model)) {
+    const auto context = make_context(arguments);
+    return {context->model().signature(), context->model().variant().code.target, context->threads(),
+            [context](auto inputs) { return context->run(inputs); }};
+  }
+  runtime::thread_count(arguments.threads);  // refuses a bad count
   const auto graph = std::make_shared<Graph>(read_for_interpreter(arguments));
   return {signature_of(*graph), *arguments.target, 1, [graph](auto inputs) { return run_interpreted(*graph, inputs); }};
 }

@@ -13,6 +13,7 @@
 #include "cli/progress.h"
 #include "cli/reports.h"
 #include "driver/driver.h"
+#include "runtime/context.h"
 #include "runtime/output.h"
 
 namespace kiln::cli {
@@ -35,6 +36,9 @@ struct Runner {
   int threads;
   std::function<std::vector<runtime::Output>(std::span<const abi::Tensor>)> run;
 };
+
+/// Loads an artifact, or compiles a source model in memory.
+std::shared_ptr<runtime::Context> make_context(const Arguments& arguments);
 
 /// Loads an artifact, compiles a source model in memory, or hands it to the interpreter.
 Runner make_runner(const Arguments& arguments);

@@ -12,14 +12,21 @@ namespace kiln::cli {
 namespace {
 
 constexpr std::int64_t kElementsShown = 8;
+constexpr std::size_t kSourcesShown = 3;
+
+/// Aligned to the right.
+std::string fixed(double value, int decimals, std::size_t width = 0) {
+  std::array<char, 64> text{};
+  std::to_chars(text.begin(), text.end() - 1, value, std::chars_format::fixed, decimals);
+  const std::string digits = text.data();
+  return std::string(width - std::min(width, digits.size()), ' ') + digits;
+}
 
 /// Enough decimals for three significant digits, or for a nanosecond.
 std::string milliseconds(double value) {
   int decimals = 0;
   for (double scaled = value; scaled < 100 && decimals < 6; scaled *= 10) ++decimals;
-  std::array<char, 64> text{};
-  std::to_chars(text.begin(), text.end() - 1, value, std::chars_format::fixed, decimals);
-  return cat(text.data(), " ms");
+  return fixed(value, decimals) + " ms";
 }
 
 std::string counted(std::int64_t count, std::string_view noun) { return cat(count, " ", noun, count == 1 ? "" : "s"); }
@@ -66,6 +73,18 @@ std::string variant_to_text(const Inspection::Variant& variant) {
   return text;
 }
 
+std::string kernel_to_text(const Profile::Kernel& kernel, double whole_seconds) {
+  const auto& [strategy, sources] = kernel.summary;
+  const std::size_t shown = std::min(sources.size(), kSourcesShown);
+  return cat(fixed(kernel.number, 0, 6), fixed(kernel.seconds * 1e3, 3, 10),
+             fixed(100 * kernel.seconds / whole_seconds, 1, 6), "%",
+             fixed(kernel.operations / kernel.seconds / 1e9, 1, 9), fixed(kernel.bytes / kernel.seconds / 1e9, 1, 8),
+             fixed(100 * kernel.roofline_share(), 0, 5), "% of ", kernel.bound(), "  ", quote(strategy),
+             kernel.launches > 1 ? cat(", ", kernel.launches, " times,") : "", sources.empty() ? "" : " for ",
+             quote_all({sources.begin(), sources.begin() + shown}),
+             shown < sources.size() ? cat(" and ", sources.size() - shown, " more") : "", "\n");
+}
+
 std::string run_to_text(const Verification::Run& run) {
   const std::string prefix = run.name.empty() ? "" : cat(quote(run.name), ": ");
   if (run.failure) return cat(prefix, "the model fails: ", *run.failure, "\n");
@@ -106,6 +125,21 @@ std::string to_text(const Measurement& measurement) {
              ", 90th percentile ", milliseconds(measurement.p90_ms), "\n", counted(measurement.runs, "run"), " on ",
              counted(measurement.threads, "thread"), ", target ", quote(measurement.target),
              measurement.random_inputs ? ", random inputs" : "", "\n");
+}
+
+std::string to_text(const Profile& profile) {
+  std::string text = "kernel        ms  share  GFLOP/s    GB/s  roofline         strategy and nodes\n";
+  double outside = profile.seconds;
+  for (const Profile::Kernel& kernel : profile.kernels) {
+    text += kernel_to_text(kernel, profile.seconds);
+    outside -= kernel.seconds;
+  }
+  return cat(text, "median ", milliseconds(profile.seconds * 1e3), ", of which ",
+             fixed(std::max(outside, 0.0) * 1e3, 3), " ms outside kernels\n", counted(profile.runs, "run"), " on ",
+             counted(profile.threads, "thread"), ", target ", quote(profile.target),
+             profile.random_inputs ? ", random inputs" : "", "\nthis machine peaks at ",
+             fixed(profile.peak_operations / 1e9, 0), " GFLOP/s, and reads weights of this size at ",
+             fixed(profile.weight_bandwidth / 1e9, 0), " GB/s\n");
 }
 
 std::string to_text(const Verification& verification) {

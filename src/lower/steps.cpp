@@ -133,7 +133,9 @@ class GraphEmitter {
   }
 
   void launch(Kernel kernel) {
-    std::vector<Register> arguments;
+    std::vector<Register> arguments{builder_.integer(entry_.result.launches.size()),
+                                    builder_.value(kernel.work.operations), builder_.value(kernel.work.weight_bytes),
+                                    builder_.value(kernel.work.other_bytes)};
     for (const Argument& argument : kernel.arguments) {
       if (const auto* buffer = std::get_if<BufferId>(&argument)) arguments.push_back(address_of(*buffer));
       if (const auto* weight = std::get_if<Weight>(&argument)) arguments.push_back(address_of(*weight));

@@ -1,6 +1,7 @@
 #include "runtime/call.h"
 
 #include <atomic>
+#include <cstring>
 #include <exception>
 #include <mutex>
 #include <unordered_map>
@@ -17,15 +18,23 @@ namespace {
 /// The runtime's state behind abi::Call. Its public methods are the services, and report failure by throwing.
 class Call : public abi::Call {
  public:
-  Call(const abi::Services& services, const Model& model, Workspace& workspace, const abi::Tensor* inputs)
+  Call(const abi::Services& services, const Model& model, Workspace& workspace, const abi::Tensor* inputs, Trace* trace)
       : abi::Call{&services, model.variant().weights.data(), inputs, 0},
         ports_(model.signature().outputs),
         workspace_(workspace),
         team_(workspace.threads()),
-        outputs_(ports_.size()) {}
+        outputs_(ports_.size()),
+        trace_(trace) {}
 
   void launch(abi::Kernel kernel, const std::int64_t* arguments, std::int64_t tasks, std::int64_t scratch_bytes) {
-    if (tasks > 0 && failed == 0) team_.run({kernel, this, arguments, tasks, workspace_.scratch(scratch_bytes)});
+    if (tasks <= 0 || failed != 0) return;
+    const Job job{kernel, this, arguments, tasks, workspace_.scratch(scratch_bytes)};
+    if (trace_ == nullptr) return team_.run(job);
+    TimedLaunch& timed = trace_->emplace_back();
+    std::memcpy(&timed.work, arguments, sizeof timed.work);
+    timed.start = std::chrono::steady_clock::now();
+    team_.run(job);
+    timed.end = std::chrono::steady_clock::now();
   }
 
   void* arena(std::int64_t bytes) { return workspace_.arena(bytes); }
@@ -85,6 +94,7 @@ class Call : public abi::Call {
   Workspace& workspace_;
   Team team_;
   std::vector<Output> outputs_;
+  Trace* trace_;
   std::size_t outputs_set_ = 0;
   std::exception_ptr failure_;
   std::mutex mutex_;
@@ -116,8 +126,8 @@ constexpr abi::Services kServices{
 
 }  // namespace
 
-std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs) {
-  Call state(kServices, model, workspace, inputs.data());
+std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs, Trace* trace) {
+  Call state(kServices, model, workspace, inputs.data(), trace);
   const ScopedFloatMode mode;
   model.entry()(&state);
   return state.finish();

@@ -7,11 +7,12 @@
 #include "abi/abi.h"
 #include "runtime/model.h"
 #include "runtime/output.h"
+#include "runtime/trace.h"
 #include "runtime/workspace.h"
 
 namespace kiln::runtime {
 
 /// Runs `model` on inputs that have been checked. Throws the first failure that the code or a service reported.
-std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs);
+std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs, Trace* trace);
 
 }  // namespace kiln::runtime

@@ -21,12 +21,13 @@ Context::Context(std::shared_ptr<const Model> model, std::int64_t threads)
     : model_(std::move(model)),
       workspace_(thread_count(threads), model_->variant().code.guard_pages, model_->signature().outputs.size()) {}
 
-std::vector<Output> Context::run(std::span<const abi::Tensor> inputs) {
+std::vector<Output> Context::run(std::span<const abi::Tensor> inputs, Trace* trace) {
   check_inputs(model_->signature(), inputs);
-  return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs) : call(*model_, workspace_, inputs);
+  return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs, trace)
+                                            : call(*model_, workspace_, inputs, trace);
 }
 
-std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> inputs) {
+std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace) {
   const auto copy = [](const abi::Tensor& from, void* to) {
     std::copy_n(static_cast<const std::byte*>(from.data), bytes_of(from), static_cast<std::byte*>(to));
     return to;
@@ -36,7 +37,7 @@ std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> 
   for (abi::Tensor& input : copies)
     input.data = copy(input, buffers.emplace_back(allocate_guarded(bytes_of(input))).get());
 
-  std::vector<Output> outputs = call(*model_, workspace_, copies);
+  std::vector<Output> outputs = call(*model_, workspace_, copies, trace);
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const std::int64_t bytes = bytes_of(inputs[index]);
     if (bytes == 0 || is_overwritten(model_->signature(), index)) continue;

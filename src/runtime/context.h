@@ -8,6 +8,7 @@
 #include "abi/abi.h"
 #include "runtime/model.h"
 #include "runtime/output.h"
+#include "runtime/trace.h"
 #include "runtime/workspace.h"
 
 namespace kiln::runtime {
@@ -25,11 +26,11 @@ class Context {
   int threads() const { return workspace_.threads(); }
 
   /// Checks `inputs`, which are in the signature's order, and runs the model. An input to which an output is aliased
-  /// is overwritten, even by a call that then fails; the others are only read.
-  std::vector<Output> run(std::span<const abi::Tensor> inputs);
+  /// is overwritten, even by a call that then fails; the others are only read. Launches are added to `trace`.
+  std::vector<Output> run(std::span<const abi::Tensor> inputs, Trace* trace = nullptr);
 
  private:
-  std::vector<Output> run_on_guarded_copies(std::span<const abi::Tensor> inputs);
+  std::vector<Output> run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace);
 
   std::shared_ptr<const Model> model_;
   Workspace workspace_;

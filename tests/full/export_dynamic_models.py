@@ -10,19 +10,6 @@ import transformers
 from huggingface_hub import hf_hub_download
 
 
-class Gpt2Step(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.model = transformers.AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
-
-    def forward(self, input_ids, attention_mask, past):
-        cache = transformers.DynamicCache(config=self.model.config)
-        for layer in range(len(past) // 2):
-            cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        result = self.model(input_ids, attention_mask=attention_mask, past_key_values=cache)
-        return result.logits, *(half for layer in cache.layers for half in (layer.keys, layer.values))
-
-
 class WhisperDecoder(torch.nn.Module):
     def __init__(self):
         super().__init__()
@@ -31,20 +18,6 @@ class WhisperDecoder(torch.nn.Module):
     def forward(self, input_ids, audio):
         hidden = self.model.model.decoder(input_ids, encoder_hidden_states=audio, use_cache=False)[0]
         return self.model.proj_out(hidden)
-
-
-def gpt2(path):
-    halves = [f"{layer}.{half}" for layer in range(12) for half in ("key", "value")]
-    past = [torch.randn(2, 12, 5, 64) for _ in halves]
-    program = torch.onnx.export(
-        Gpt2Step().eval(),
-        (torch.ones(2, 3, dtype=torch.int64), torch.ones(2, 8, dtype=torch.int64), past),
-        input_names=["input_ids", "attention_mask", *(f"past.{half}" for half in halves)],
-        output_names=["logits", *(f"present.{half}" for half in halves)],
-        dynamic_shapes=({0: "batch", 1: "length"}, {0: "batch", 1: "total"}, [{0: "batch", 2: "past"}] * len(past)),
-        verbose=False,
-    )
-    program.save(path, external_data=False)
 
 
 def whisper_decoder(path):
@@ -96,5 +69,5 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial.onnx")
-    {"gpt2": gpt2, "whisper_decoder": whisper_decoder, "piper": piper, "faster_rcnn": faster_rcnn}[name](partial)
+    {"whisper_decoder": whisper_decoder, "piper": piper, "faster_rcnn": faster_rcnn}[name](partial)
     partial.rename(path)

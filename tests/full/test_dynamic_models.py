@@ -44,7 +44,7 @@ def on_model(name):
     return pytest.mark.parametrize("check", [(name, False), (name, True)], ids=["plain", "guarded"], indirect=True)
 
 
-@on_model("gpt2")
+@on_model("gpt2_step_symbolic")
 def test_gpt2_goes_on_from_its_cache(check):
     halves = [f"{layer}.{half}" for layer in range(12) for half in ("key", "value")]
     for batch, lengths in [(1, [9, 1, 1]), (3, [20, 5])]:

@@ -1,4 +1,5 @@
 #include "lower/cpu/frame.h"
+#include "abi/abi.h"
 
 namespace kiln::lower {
 
@@ -13,7 +14,7 @@ Frame::Frame(const Plan& plan, WeightTable& weights)
 
 loop::Register Frame::add_argument(Argument argument) {
   arguments_.push_back(std::move(argument));
-  return builder.argument(arguments_.size() - 1);
+  return builder.argument(sizeof(abi::Work) / sizeof(std::int64_t) + arguments_.size() - 1);
 }
 
 loop::Address Frame::origin_of(const Access& access) {

@@ -58,6 +58,7 @@ Kernel build_halo_kernel(const KernelContext& context, const Step& step) {
   // A task for each element of the first axis, unless that is padded too.
   const bool splits = !shape.empty() && shape[0] == pad.operands[0].dim(0);
   Kernel kernel{.tasks = splits ? shape[0] : 1, .strategy = "halo", .origins = pad.origins};
+  kernel.work.other_bytes = (product(shape) - product(pad.operands[0].shape())) * size_of(pad.types[0].dtype);
   Frame frame(context.plan, context.weights);
   loop::Builder& builder = frame.builder;
   const loop::Register fill =

@@ -174,6 +174,7 @@ Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& s
   std::vector<std::string_view> strategies;
   for (const Schedule& schedule : schedules) {
     strategies.push_back(schedule.strategy);
+    kernel.work.add(context.plan, schedule.formula, local);
     kernel.origins.insert(schedule.formula.origins.begin(), schedule.formula.origins.end());
   }
   kernel.strategy = join(strategies, " + ");

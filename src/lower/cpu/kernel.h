@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lower/cpu/schedule.h"
+#include "lower/work.h"
 
 namespace kiln::lower {
 
@@ -16,6 +17,7 @@ struct Kernel {
   Dim scratch_bytes;
   std::string strategy;
   Origins origins;
+  Work work;
 };
 
 struct KernelContext {

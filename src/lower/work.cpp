@@ -1,0 +1,29 @@
+#include "lower/work.h"
+
+#include "lower/access.h"
+
+namespace kiln::lower {
+
+void Work::add(const Plan& plan, const Formula& formula, const std::set<BufferId>& local) {
+  std::set<Value> seen;
+  const auto touch = [&](const Access& access, const Dim& times) {
+    if (local.contains(access.buffer)) return;
+    const Dim all = product(access.value.shape());
+    Dim& bytes = plan.buffers[access.buffer].kind == Buffer::Kind::kWeight ? weight_bytes : other_bytes;
+    bytes = bytes + (typical(times) < typical(all) ? times : all) * size_of(access.value.dtype());
+  };
+  const auto count = [&](const std::vector<int>& roots, const Dim& times) {
+    for (const Term* term : formula.terms_under(roots)) {
+      if (term->kind == Term::Kind::kApply) operations = operations + times;
+      if (term->access && seen.insert(term->access->value).second) touch(*term->access, times);
+    }
+  };
+  const Dim elements = formula.space.groups * formula.space.rows * formula.space.columns;
+  const Dim steps = elements * product(formula.reduced);
+  count(formula.summands, steps);
+  count({formula.result}, elements);
+  touch(formula.written, elements);
+  operations = operations + steps * std::ssize(formula.summands);
+}
+
+}  // namespace kiln::lower

@@ -1,0 +1,1 @@
+kiln_layer(profile USES codegen runtime)
