@@ -25,6 +25,7 @@ class Engine:
     load: Callable[[Path, int, Shapes], Run]  # a file, for a number of threads and inputs of these shapes
     # Writes the file that `load` takes, given sample inputs. None if the engine loads ONNX itself.
     compile: Callable[[Model, Tensors, Path], None] | None = None
+    may_fail: bool = False  # If it fails or is wrong, the others are still measured.
 
 
 def compile_static(model: Model, inputs: Tensors, artifact: Path) -> None:
@@ -74,4 +75,7 @@ def load_openvino(model: Path, threads: int, shapes: Shapes) -> Run:
 
 KILN = Engine("kiln", "kiln", load_kiln, compile_static)
 KILN_SYMBOLIC = Engine("symbolic", "kiln", load_kiln, compile_symbolic)
-PEERS = (Engine("onnxruntime", "onnxruntime", load_onnxruntime), Engine("openvino", "openvino", load_openvino))
+PEERS = (
+    Engine("onnxruntime", "onnxruntime", load_onnxruntime),
+    Engine("openvino", "openvino", load_openvino, may_fail=True),
+)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import timm
 import torch
+import torchvision
 import transformers
 from huggingface_hub import hf_hub_download
 
@@ -100,9 +101,12 @@ def pretrained(name: str) -> torch.nn.Module:
     return timm.create_model(name, pretrained=True)
 
 
-def calibrated(name: str) -> torch.nn.Module:
-    """An untrained network whose batch norms have seen data, which keeps the signal alive down to the last layer."""
-    network = timm.create_model(name)
+def calibrated(name: str, **options: Any) -> torch.nn.Module:
+    return calibrate(timm.create_model(name, **options))
+
+
+def calibrate(network: torch.nn.Module) -> torch.nn.Module:
+    """Shows an untrained network's batch norms some data, which keeps the signal alive down to the last layer."""
     for norm in network.modules():
         if isinstance(norm, torch.nn.BatchNorm2d):
             norm.momentum = 1.0  # The one batch below decides the statistics.
@@ -119,6 +123,11 @@ def vit() -> torch.nn.Module:
 
 def distilbert() -> torch.nn.Module:
     return FirstOutput(transformers.AutoModel.from_pretrained("distilbert/distilbert-base-uncased"))
+
+
+def deeplabv3() -> torch.nn.Module:
+    """Dilated convolutions, and bilinear resizing."""
+    return calibrate(torchvision.models.segmentation.deeplabv3_mobilenet_v3_large(weights_backbone=None))
 
 
 def whisper_encoder() -> torch.nn.Module:
@@ -144,6 +153,11 @@ RECIPES = {
     "whisper_encoder": Recipe(whisper_encoder, spectrograms, any_batch),
     "resnet50_batch8": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, any_batch, 8),
     "distilbert_512": Recipe(distilbert, partial(sentences, length=512), any_text),
+    "densenet121": Recipe(lambda: calibrated("densenet121"), images, any_batch),
+    "convnext_tiny": Recipe(lambda: calibrated("convnext_tiny", ls_init_value=0.5), images, any_batch),
+    "swin_tiny": Recipe(lambda: calibrated("swin_tiny_patch4_window7_224"), images, any_batch),
+    "regnety_016": Recipe(lambda: calibrated("regnety_016"), images, any_batch),
+    "deeplabv3": Recipe(deeplabv3, images, any_batch),
 }
 
 

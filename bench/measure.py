@@ -69,12 +69,20 @@ def checked_error(engine: Engine, worker: Worker, samples: SamplePair) -> float:
 def race(entrants: Sequence[Entrant], samples: SamplePair, threads: int, plan: Plan) -> dict[str, Measurement]:
     shapes = {name: tensor.shape for name, tensor in samples.given.inputs.items()}
     with ExitStack() as stack:
-        workers, loads, errors = [], [], []
+        runners, workers, loads, errors = [], [], [], []
         for entrant in entrants:
             worker = stack.enter_context(closing(Worker(entrant.engine)))
+            try:
+                load_seconds = worker.ask(Session.load, entrant.file, threads, shapes)
+                errors.append(checked_error(entrant.engine, worker, samples))
+            except RuntimeError as failure:
+                if not entrant.engine.may_fail:
+                    raise
+                print(f"warning: left out: {failure}", file=sys.stderr)
+                continue
+            runners.append(entrant)
             workers.append(worker)
-            loads.append(worker.ask(Session.load, entrant.file, threads, shapes))
-            errors.append(checked_error(entrant.engine, worker, samples))
+            loads.append(load_seconds)
 
         latencies: list[list[float]] = [[] for _ in workers]
         for _ in range(plan.rounds):
@@ -90,7 +98,7 @@ def race(entrants: Sequence[Entrant], samples: SamplePair, threads: int, plan: P
                 peak_bytes=worker.ask(Session.peak_bytes),
             )
             for entrant, worker, calls, tolerances, load_seconds in zip(
-                entrants, workers, latencies, errors, loads, strict=True
+                runners, workers, latencies, errors, loads, strict=True
             )
         }
 

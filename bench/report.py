@@ -53,7 +53,7 @@ def versions() -> dict[str, str]:
 
 def make_row(race: Race) -> Row:
     kiln, symbolic = race.engines[KILN.name].latency_seconds, race.engines.get(KILN_SYMBOLIC.name)
-    peer = min(race.engines[engine.name].latency_seconds for engine in PEERS)
+    peer = min(race.engines[engine.name].latency_seconds for engine in PEERS if engine.name in race.engines)
     return Row(race.model, race.engines, peer / kiln, kiln / symbolic.latency_seconds if symbolic else None)
 
 
@@ -86,7 +86,7 @@ def cost_cells(row: Row) -> dict[str, str]:
 def markdown_table(records: Sequence[Mapping[str, str]]) -> str:
     """Aligned, so that it reads in a terminal too."""
     columns: list[list[str]] = []
-    for heading in records[0]:
+    for heading in max(records, key=len):
         values = [record.get(heading, "") for record in records]
         width = max(map(len, [heading, *values]))
         align, rule = (str.rjust, "-" * (width - 1) + ":") if columns else (str.ljust, "-" * width)

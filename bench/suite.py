@@ -19,7 +19,7 @@ SUITE = (
     "whisper_encoder",
 )
 # Measured only when named: other sizes, and families that the suite lacks.
-EXTRAS = ("resnet50_batch8", "distilbert_512")
+EXTRAS = ("resnet50_batch8", "distilbert_512", "densenet121", "convnext_tiny", "swin_tiny", "regnety_016", "deeplabv3")
 NAMES = SUITE + EXTRAS
 
 

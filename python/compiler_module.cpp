@@ -83,7 +83,8 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       check_signals();
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
-    write(compile(shared.graph, {target, guard_pages, text_of(dump), progress, pipeline_without(disabled_passes)}),
+    write(compile(shared.graph,
+                  {target, guard_pages, text_of(dump), progress, pipeline_without(disabled_passes, target)}),
           file);
   }
   // The other module loads it, so that every model in the process runs on that module's pool.
@@ -99,7 +100,8 @@ nb::list interpret_graph(SharedGraph& shared, const nb::list& arrays) {
 
 std::string describe_host() {
   // This stops compiling if a target gains a field, which the cache's keys would otherwise miss.
-  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2] = find_target("host");
+  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2, advisor] =
+      find_target("host");
   return cat(name, " ", architecture, " ", join(features), " ", vector_bytes, " ", vector_registers, " ", level1, " ",
              level2);
 }

@@ -36,7 +36,8 @@ struct Work {
   std::int64_t other_bytes;
 };
 
-/// Runs the tasks from `begin` up to `end` of one kernel. `scratch` belongs to the calling thread.
+/// Runs the tasks from `begin` up to `end` of one kernel. `scratch` belongs to the calling thread. Its first
+/// word is zero unless the thread's last call was of this same launch, so a kernel can tell what it left there.
 using Kernel = void (*)(Call* call, const std::int64_t* arguments, std::int64_t begin, std::int64_t end, void* scratch);
 
 /// Runs the model.

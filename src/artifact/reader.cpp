@@ -133,10 +133,16 @@ bool is_artifact(std::span<const std::byte> bytes) {
   return !bytes.empty() && std::memcmp(bytes.data(), kMagic.data(), std::min(bytes.size(), kMagic.size())) == 0;
 }
 
-Artifact read(const std::string& path) { return parse(std::make_shared<MappedFile>(path), path); }
+Artifact read(const std::string& path) {
+  const auto file = std::make_shared<MappedFile>(path);
+  file->prefer_huge_pages();
+  return parse(file, path);
+}
 
 Artifact read(int descriptor, const std::string& name) {
-  return parse(std::make_shared<MappedFile>(descriptor, name), name);
+  const auto file = std::make_shared<MappedFile>(descriptor, name);
+  file->move_to_huge_pages();
+  return parse(file, name);
 }
 
 void check_weights(const Artifact& artifact) try {

@@ -1,22 +1,24 @@
 #include "artifact/writer.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "artifact/checksum.h"
 #include "artifact/encoding.h"
 #include "artifact/format.h"
 #include "support/error.h"
+#include "support/pages.h"
 
 namespace kiln::artifact {
 namespace {
 
 constexpr int kSectionsPerVariant = 4;
-
-/// Appends sections, and at last goes back to fill in the header and the table.
+/// Appends sections, and at last goes back to fill in the header and the table. It writes a huge page at a time, since
+/// the file is then cached in those.
 class Writer {
  public:
   Writer(const OutputFile& file, std::size_t section_count)
-      : file_(file), end_(sizeof(Header) + section_count * sizeof(Section)) {}
+      : file_(file), end_(sizeof(Header) + section_count * sizeof(Section)), unwritten_(end_) {}
 
   void add(Tag tag, std::uint16_t flags, std::uint16_t variant, std::span<const std::byte> bytes) {
     table_.push_back({tag, flags, variant, end_, bytes.size(), checksum(bytes)});
@@ -51,17 +53,26 @@ class Writer {
     std::memcpy(front.data() + sizeof header, table_.data(), table_.size() * sizeof(Section));
     const std::uint64_t sum = checksum(std::span(front).subspan(kChecksummedFrom));
     std::memcpy(front.data() + offsetof(Header, checksum), &sum, sizeof sum);
+    file_.write(end_ - unwritten_.size(), unwritten_);
     file_.write(0, front);
   }
 
  private:
   void append(std::span<const std::byte> bytes) {
-    file_.write(end_, bytes);
-    end_ += bytes.size();
+    while (!bytes.empty()) {
+      const auto part = bytes.first(std::min<std::size_t>(bytes.size(), kHugePage - end_ % kHugePage));
+      unwritten_.insert(unwritten_.end(), part.begin(), part.end());
+      end_ += part.size();
+      bytes = bytes.subspan(part.size());
+      if (end_ % kHugePage != 0) return;
+      file_.write(end_ - unwritten_.size(), unwritten_);
+      unwritten_.clear();
+    }
   }
 
   const OutputFile& file_;
   std::uint64_t end_;
+  std::vector<std::byte> unwritten_;  // the last bytes before `end_`
   std::vector<Section> table_;
 };
 

@@ -106,7 +106,8 @@ void inspect_command(const Arguments& arguments) {
 }
 
 ExitCode verify_command(const Arguments& arguments) {
-  const Verification verification = verify_model(arguments, pipeline_without(arguments.disabled_passes));
+  const Pipeline pipeline = pipeline_without(arguments.disabled_passes, arguments.target.value_or("host"));
+  const Verification verification = verify_model(arguments, pipeline);
   print(arguments.json ? to_json(verification) : to_text(verification));
   return verification.matches() ? kDone : kResultsDiffer;
 }

@@ -78,7 +78,7 @@ CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& prog
     progress.update(stage, done, total);
   };
   return {arguments.target.value_or("host"), arguments.guard_pages, arguments.dump, report,
-          pipeline_without(arguments.disabled_passes)};
+          pipeline_without(arguments.disabled_passes, arguments.target.value_or("host"))};
 }
 
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "passes/expand_composites.h"
 #include "passes/orient_contractions.h"
+#include "passes/planar_convolutions.h"
+#include "passes/winograd.h"
 #include "support/error.h"
 
 namespace kiln {
@@ -12,7 +13,7 @@ namespace {
 void expect_optional(const std::vector<NamedPass>& passes, const std::string& name) {
   std::vector<std::string> names;
   for (const NamedPass& pass : passes) {
-    if (pass.run != passes::expand_composites) {
+    if (pass.name != passes.front().name) {
       if (std::ranges::count(names, pass.name) == 0) names.emplace_back(pass.name);
     } else if (pass.name == name) {
       fail("the pass ", quote(name), " cannot be disabled, since only primitives have code");
@@ -24,9 +25,14 @@ void expect_optional(const std::vector<NamedPass>& passes, const std::string& na
 
 }  // namespace
 
-Pipeline pipeline_without(const std::vector<std::string>& disabled) {
+Pipeline pipeline_without(const std::vector<std::string>& disabled, const std::string& target) {
   std::vector<NamedPass> passes = optimizing_passes();
+  const auto add = [&](std::string_view name, Graph (*pass)(const Graph&, const Target&)) {
+    passes.push_back({name, [pass, target](const Graph& graph) { return pass(graph, find_target(target)); }});
+  };
+  add("planar_convolutions", passes::planar_convolutions);
   passes.push_back({"orient_contractions", passes::orient_contractions});
+  add("winograd", passes::use_winograd);
   for (const std::string& name : disabled) expect_optional(passes, name);
 
   const auto is_disabled = [&](std::string_view name) { return std::ranges::count(disabled, name) > 0; };

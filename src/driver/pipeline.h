@@ -19,6 +19,6 @@ struct Pipeline {
 };
 
 /// Every pass but those that `disabled` names. The error for an unknown name lists the valid ones.
-Pipeline pipeline_without(const std::vector<std::string>& disabled);
+Pipeline pipeline_without(const std::vector<std::string>& disabled, const std::string& target = "host");
 
 }  // namespace kiln

@@ -1,42 +1,8 @@
 #include "lower/access.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "ops/views.h"
 
 namespace kiln::lower {
-namespace {
-
-/// Large enough to fill vectors and tiles, as a length would, and yet a believable batch.
-constexpr double kTypicalSymbol = 96;
-constexpr double kModestSymbol = 2;
-
-double estimate(const Dim& dim, double symbol);
-
-double estimate(const Atom& atom, double symbol) {
-  if (atom.kind == Atom::Kind::kSymbol) return symbol;
-  const double first = estimate(atom.first, symbol);
-  const double second = estimate(atom.second, symbol);
-  switch (atom.kind) {
-    case Atom::Kind::kFloorDiv: return std::floor(first / std::max(second, 1.0));
-    case Atom::Kind::kMin: return std::min(first, second);
-    case Atom::Kind::kMax: return std::max(first, second);
-    default: return 0;
-  }
-}
-
-double estimate(const Dim& dim, double symbol) {
-  double total = dim.constant_term();
-  for (const Dim::Term& term : dim.terms()) {
-    double part = term.coefficient;
-    for (const auto& atom : term.atoms) part *= estimate(*atom, symbol);
-    total += part;
-  }
-  return total;
-}
-
-}  // namespace
 
 Element through_view(const Element& element) {
   return {element.value->operands[0], element.value->factors().index(0, element.index)};
@@ -44,10 +10,18 @@ Element through_view(const Element& element) {
 
 Element seen_by(const Node& view, const Element& element) {
   const Value result = view.result();
+  if (is_crop(view)) return {result, element.index};
   if (view.is(Primitive::kTranspose)) {
     return {result, ops::permuted(element.index, view.attributes.integers("permutation"))};
   }
   return {result, unflatten(flatten(element.index, element.value.shape()), result.shape())};
+}
+
+bool is_crop(const Node& node) {
+  if (!node.is(Primitive::kSlice)) return false;
+  const std::size_t rank = node.types[0].shape.size();
+  return node.attributes.dims("starts") == Shape(rank, 0) && node.attributes.dims("steps") == Shape(rank, 1) &&
+         rank > 0 && node.result().dim(-1) == node.operands[0].dim(-1);
 }
 
 Stride stride_along(const Dim& offset, const Dim& variable, std::int64_t lanes) {
@@ -70,8 +44,5 @@ std::int64_t column_axis(const Shape& shape) {
   while (axis >= 0 && shape[axis] == 1) --axis;
   return axis;
 }
-
-double typical(const Dim& dim) { return std::max(std::abs(estimate(dim, kTypicalSymbol)), 1.0); }
-double modest(const Dim& dim) { return std::max(std::abs(estimate(dim, kModestSymbol)), 1.0); }
 
 }  // namespace kiln::lower

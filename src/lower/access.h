@@ -1,6 +1,7 @@
 // How loops walk over memory.
 #pragma once
 
+#include "ir/estimates.h"
 #include "ir/graph.h"
 
 namespace kiln::lower {
@@ -13,8 +14,11 @@ struct Element {
 
 /// The same element, in the operand of a view.
 Element through_view(const Element& element);
-/// The same element, in a view of its value. The view must be a reshape or a transpose.
+/// The same element, in a view of its value. The view must be a reshape, a transpose or a crop, which may not have it.
 Element seen_by(const Node& view, const Element& element);
+
+/// A slice that only drops the ends of axes, and keeps the last axis whole.
+bool is_crop(const Node& node);
 
 /// How an offset differs between the lanes of a vector.
 enum class Stride {
@@ -29,10 +33,5 @@ Stride stride_along(const Dim& offset, const Dim& variable, std::int64_t lanes);
 
 /// The last axis whose extent is not one, which is the one that vectors run along; -1 if there is none.
 std::int64_t column_axis(const Shape& shape);
-
-/// A plausible magnitude, of one or more, for estimates of cost. No result may depend on it.
-double typical(const Dim& dim);
-/// As `typical`, but at the small end: for choices that must also suit a batch of one.
-double modest(const Dim& dim);
 
 }  // namespace kiln::lower

@@ -4,6 +4,7 @@
 
 #include "lower/access.h"
 #include "ops/reductions.h"
+#include "ops/separable.h"
 #include "support/error.h"
 
 namespace kiln::lower {
@@ -17,9 +18,13 @@ class FormulaBuilder {
     formula_.space = space;
     formula_.variable_count = Space::kFirstReduced;
     Element element{stage_.anchor ? stage_.anchor : stage_.root,
-                    unflatten(space.flat_row() * space.columns + space.column(), domain_of(stage_))};
+                    unflatten((space.flat_row() * space.layers + space.layer()) * space.columns + space.column(),
+                              domain_of(stage_))};
     if (stage_.anchor) add_summands(element);
-    for (const Node* view : stage_.views) element = seen_by(*view, element);
+    for (const Node* view : stage_.views) {
+      element = seen_by(*view, element);
+      if (is_crop(*view)) add_bounds(element);
+    }
     element.value = stage_.root;  // the maps on the way keep the index
 
     formula_.result = stage_.source ? load(element, *stage_.source) : term_for(element);
@@ -57,10 +62,18 @@ class FormulaBuilder {
     return add({.kind = Term::Kind::kApply, .dtype = to, .operands = {operand}, .function = Function::kCast});
   }
 
+  void add_bounds(const Element& cropped) {
+    for (std::int64_t axis = 0; axis < cropped.value.rank(); ++axis) {
+      const Dim& extent = cropped.value.dim(axis);
+      if (extent != cropped.value->operands[0].dim(axis)) formula_.bounds.push_back(extent - cropped.index[axis]);
+    }
+  }
+
   void add_summands(const Element& anchor) {
     const Factors factors = anchor.value->factors();
     formula_.reduced = factors.reduced;
     formula_.combiner = ops::combiner_of(anchor.value.node());
+    if (ops::is_separable(anchor.value.node())) formula_.factor = anchor.value->attributes.tensor("factor");
     formula_.variable_count += factors.reduced.size();
     Index point = anchor.index;
     for (std::size_t axis = 0; axis < factors.reduced.size(); ++axis) point.push_back(formula_.reduced_variable(axis));
@@ -138,6 +151,13 @@ class FormulaBuilder {
 };
 
 }  // namespace
+
+void Formula::move(BufferId buffer, const std::function<Dim(const Access&)>& offset_of) {
+  if (written.buffer == buffer) written.offset = offset_of(written);
+  for (Term& term : terms) {
+    if (term.access && term.access->buffer == buffer) term.access->offset = offset_of(*term.access);
+  }
+}
 
 std::vector<const Term*> Formula::terms_under(const std::vector<int>& roots) const {
   std::set<int> needed(roots.begin(), roots.end());

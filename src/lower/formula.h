@@ -9,21 +9,24 @@
 
 namespace kiln::lower {
 
-/// The elements of a stage, in row-major order, counted as [groups, rows, columns]. Vectors run along columns, a tile
-/// takes several rows of one group, and the stages of a kernel share their groups and rows.
+/// The elements of a stage, in row-major order, counted as [groups, rows, layers, columns]. Vectors run along columns,
+/// a tile takes several rows of one group and layer, and the stages of a kernel share their groups and rows.
 struct Space {
   /// The numbers of the variables in a formula. The reduced axes come next, and then the positions of gathers.
-  enum Variable { kGroup, kRow, kColumn, kFirstReduced };
+  enum Variable { kGroup, kRow, kColumn, kLayer, kFirstReduced };
 
   Dim groups;
   Dim rows;
   Dim columns;
+  Dim layers = 1;
 
   Dim group() const { return Dim::variable(kGroup, groups); }
   Dim row() const { return Dim::variable(kRow, rows); }
+  Dim layer() const { return Dim::variable(kLayer, layers); }
   Dim column() const { return Dim::variable(kColumn, columns); }
   /// Counted over all groups.
   Dim flat_row() const { return group() * rows + row(); }
+  Dim row_size() const { return layers * columns; }
 
   bool operator==(const Space&) const = default;
 };
@@ -66,12 +69,16 @@ struct Formula {
   /// What is stored, and where.
   int result;
   Access written;
+  /// An element exists only where each of these is positive. The others are cropped away.
+  std::vector<Dim> bounds;
   /// The positions that a scatter's `written` uses.
   std::vector<int> positions;
 
   /// The anchor combines, over the reduced axes, its one summand or the product of its two.
   Shape reduced;
   std::vector<int> summands;
+  /// The anchor's matrix, if it is separable.
+  std::optional<Tensor> factor;
   /// Of the anchor or the scan; or of a scatter, with what is in the table.
   std::optional<Function> combiner;
 
@@ -79,6 +86,8 @@ struct Formula {
   Origins origins;
 
   Dim reduced_variable(int axis) const { return Dim::variable(Space::kFirstReduced + axis, reduced[axis]); }
+  /// Gives each access to `buffer` another offset.
+  void move(BufferId buffer, const std::function<Dim(const Access&)>& offset_of);
   /// The terms that `roots` depend on, themselves included, without going under the anchor.
   std::vector<const Term*> terms_under(const std::vector<int>& roots) const;
 };

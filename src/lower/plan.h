@@ -24,7 +24,7 @@ struct Buffer {
 
   Kind kind;
   Type type;
-  Value value;  // that an input or a weight holds
+  Value value;  // that an input or a weight holds, or that a temporary was made for
 
   Dim bytes() const { return product(type.shape) * size_of(type.dtype); }
 };
@@ -46,14 +46,16 @@ struct Stage {
   bool defines_root = false;
   /// Where to copy the root from, if not from its own place.
   std::optional<Place> source;
-  /// The one contraction or reduction within it, if any. Its elements and the root's correspond one to one.
+  /// The one contraction or reduction within it, if any. Each element of the root needs one of its own.
   Value anchor;
-  /// The reshapes and transposes between the anchor and the root, in that order.
+  /// The reshapes, transposes and crops between the anchor and the root, in that order.
   std::vector<const Node*> views;
   /// A scatter, if the root is its updates and the destination its table.
   const Node* scatter = nullptr;
   /// A scan, if the root is its operand and the destination its result.
   const Node* scan = nullptr;
+  /// Only the next stage of its kernel reads what it writes, a few lines at a time.
+  bool feeds = false;
   /// The values with a place that it loads.
   std::set<Value> reads;
 

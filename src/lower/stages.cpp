@@ -6,7 +6,9 @@
 
 #include "lower/access.h"
 #include "lower/known.h"
+#include "lower/pitch.h"
 #include "lower/staging.h"
+#include "ops/separable.h"
 #include "support/error.h"
 
 namespace kiln::lower {
@@ -25,7 +27,8 @@ struct Path {
   const Node* node = nullptr;
   bool repeats = false;  // some element is read more than once
   int reshapes = 0;
-  bool one_to_one = true;  // only reshapes and transposes
+  bool one_to_one = true;  // only reshapes, transposes and crops
+  bool cropped = false;
 };
 
 class Planner {
@@ -83,9 +86,10 @@ class Planner {
   }
 
   const Path* extend(const Path* path, const Node& node, bool repeats) {
-    const bool permutes = node.is(Primitive::kReshape) || node.is(Primitive::kTranspose);
+    const bool permutes = node.is(Primitive::kReshape) || node.is(Primitive::kTranspose) || is_crop(node);
     return &paths_.emplace_back(Path{path->stage, path, &node, path->repeats || repeats,
-                                     path->reshapes + node.is(Primitive::kReshape), path->one_to_one && permutes});
+                                     path->reshapes + node.is(Primitive::kReshape), path->one_to_one && permutes,
+                                     path->cropped || is_crop(node)});
   }
 
   /// An aliased output is made apart and then copied over its input, unless `update_in_place` finds better.
@@ -118,8 +122,16 @@ class Planner {
       steps_[slot->second].stages.clear();
       return plan_.places[value] = taken;
     }
-    return plan_.places[value] = plan_.add_buffer(Buffer::Kind::kTemporary, value.type());
+    if (must_be_dense || !std::ranges::all_of(uses_[value], is_multiplied)) {
+      return plan_.places[value] = plan_.add_buffer(Buffer::Kind::kTemporary, value.type(), value);
+    }
+    const Shape strides = pitched_strides(value.type());
+    const Shape room = strides == dense_strides(value.shape()) ? value.shape() : Shape{value.dim(0), strides[0]};
+    return plan_.places[value] = {plan_.add_buffer(Buffer::Kind::kTemporary, {value.dtype(), room}, value).buffer, 0,
+                                  strides};
   }
+
+  static bool is_multiplied(const Path* path) { return path->node && path->node->is(Primitive::kContract); }
 
   void visit(const Node& node) {
     const Values results = node.results();
@@ -166,6 +178,7 @@ class Planner {
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
     if (would_pass_scatter(value, uses[0]->stage)) return false;
     if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return true;
+    if (uses[0]->cropped && !ops::is_separable(value.node())) return false;
     const Stage& user = stage(uses[0]->stage);
     return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
   }

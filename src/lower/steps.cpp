@@ -27,7 +27,7 @@ class GraphEmitter {
         outermost_(outermost),
         plan_(form_stages(graph, aliases, outermost, entry.options.fusion)) {
     update_in_place(plan_);
-    schedules_ = fuse_stages(plan_, entry.target, entry.options.fusion);
+    parts_ = fuse_stages(plan_, entry.target, entry.options.fusion);
     lifetimes_ = lifetimes_of(plan_);
   }
 
@@ -57,8 +57,8 @@ class GraphEmitter {
       const BufferId buffer = stage.destination.buffer;
       const Lifetime& lifetime = lifetimes_.at(buffer);
       if (plan_.buffers[buffer].kind == Buffer::Kind::kTemporary && lifetime.first == lifetime.last &&
-          stage.defines_root && plan_.is_whole(stage.destination, stage.root) &&
-          plan_.reads(plan_.steps[step]).contains(buffer)) {
+          plan_.reads(plan_.steps[step]).contains(buffer) &&
+          (stage.feeds || (stage.defines_root && plan_.buffers[buffer].value == stage.root))) {
         local.insert(buffer);
       }
     }
@@ -121,7 +121,7 @@ class GraphEmitter {
     const Step& step = plan_.steps[index];
     const KernelContext context{plan_, entry_.target, entry_.weights, entry_.options.guard_pages};
     switch (step.kind) {
-      case Step::Kind::kKernel: launch(build_kernel(context, schedules_[index], local_buffers(index))); break;
+      case Step::Kind::kKernel: launch(build_kernel(context, parts_[index], local_buffers(index))); break;
       case Step::Kind::kHalo: launch(build_halo_kernel(context, step)); break;
       case Step::Kind::kEntry: emit_entry_step(step); break;
     }
@@ -172,7 +172,7 @@ class GraphEmitter {
   const Graph& graph_;
   const bool outermost_;
   Plan plan_;
-  std::vector<std::vector<Schedule>> schedules_;
+  std::vector<std::vector<Part>> parts_;
   std::map<BufferId, Lifetime> lifetimes_;
   std::map<BufferId, Register> addresses_;
   std::set<BufferId> owned_;  // to be released after their last use

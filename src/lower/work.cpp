@@ -18,12 +18,13 @@ void Work::add(const Plan& plan, const Formula& formula, const std::set<BufferId
       if (term->access && seen.insert(term->access->value).second) touch(*term->access, times);
     }
   };
-  const Dim elements = formula.space.groups * formula.space.rows * formula.space.columns;
+  const Dim elements = formula.space.groups * formula.space.rows * formula.space.row_size();
   const Dim steps = elements * product(formula.reduced);
   count(formula.summands, steps);
   count({formula.result}, elements);
   touch(formula.written, elements);
-  operations = operations + steps * std::ssize(formula.summands);
+  const Dim terms = formula.factor ? elements * formula.reduced[0] * std::ssize(formula.reduced) : steps;
+  operations = operations + terms * std::ssize(formula.summands);
 }
 
 }  // namespace kiln::lower

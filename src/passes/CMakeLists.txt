@@ -1,1 +1,1 @@
-kiln_layer(passes USES ops reference)
+kiln_layer(passes USES ops reference target)

@@ -3,6 +3,7 @@
 #include "passes/absorb_transposes.h"
 #include "passes/channels_last.h"
 #include "passes/common_subexpressions.h"
+#include "passes/defer_softmax.h"
 #include "passes/expand_composites.h"
 #include "passes/fold_constants.h"
 #include "passes/fold_scales.h"
@@ -17,10 +18,11 @@ std::vector<NamedPass> optimizing_passes() {
       {"fold_constants", passes::fold_constants},
       {"simplify", passes::simplify},
       {"fold_constants", passes::fold_constants},
-      // The next three passes count uses.
+      // The next four passes count uses.
       {"common_subexpressions", passes::merge_common_subexpressions},
       {"channels_last", passes::channels_last},
       {"fold_scales", passes::fold_scales},
+      {"defer_softmax", passes::defer_softmax},
       {"absorb_transposes", passes::absorb_transposes},
       {"simplify", passes::simplify},
       {"fold_constants", passes::fold_constants},

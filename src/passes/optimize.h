@@ -11,7 +11,7 @@ namespace kiln {
 
 struct NamedPass {
   std::string_view name;
-  Graph (*run)(const Graph&);
+  std::function<Graph(const Graph&)> run;
 };
 
 /// The passes that suit every target. Some are there more than once.

@@ -7,7 +7,7 @@
 
 namespace kiln::passes {
 
-Rewriter::Rewriter(const Graph& source, Pass pass)
+Rewriter::Rewriter(const Graph& source, const Pass& pass)
     : graph_(source.sibling()), pass_(pass), replacements_(source.nodes().size()) {}
 
 Values Rewriter::operands(const Node& node) const {
@@ -27,7 +27,7 @@ const Node& Rewriter::copy(const Node& node) {
   return graph_.add_like(rewritten, operands(node));
 }
 
-Graph rewrite(const Graph& source, Pass pass, const Rewriter::Visit& visit) {
+Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visit) {
   Rewriter rewriter(source, pass);
   Graph& graph = rewriter.graph_;
   for (const auto& [name, value] : source.inputs()) {

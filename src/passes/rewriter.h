@@ -8,7 +8,7 @@
 
 namespace kiln::passes {
 
-using Pass = Graph (*)(const Graph&);
+using Pass = std::function<Graph(const Graph&)>;
 
 /// The graph being built, and what stands in it for each value of the source.
 class Rewriter {
@@ -24,18 +24,18 @@ class Rewriter {
   const Node& copy(const Node& node);
 
  private:
-  friend Graph rewrite(const Graph& source, Pass pass, const Visit& visit);
-  Rewriter(const Graph& source, Pass pass);
+  friend Graph rewrite(const Graph& source, const Pass& pass, const Visit& visit);
+  Rewriter(const Graph& source, const Pass& pass);
 
   Value replacement(Value value) const { return replacements_[value->id].at(value.index()); }
 
   Graph graph_;
-  Pass pass_;
+  const Pass& pass_;
   std::vector<Values> replacements_;
 };
 
 /// A graph with the signature of `source`, whose other nodes come from `visit`. `pass` is the pass that is calling.
-Graph rewrite(const Graph& source, Pass pass, const Rewriter::Visit& visit);
+Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visit);
 
 /// Gives the nodes that are added next the origins of both, for a rewrite that merges them.
 void merge_next_origins(const Node& a, const Node& b);

@@ -28,7 +28,7 @@ class Call : public abi::Call {
 
   void launch(abi::Kernel kernel, const std::int64_t* arguments, std::int64_t tasks, std::int64_t scratch_bytes) {
     if (tasks <= 0 || failed != 0) return;
-    const Job job{kernel, this, arguments, tasks, workspace_.scratch(scratch_bytes)};
+    const Job job{kernel, this, arguments, tasks, workspace_.scratch(scratch_bytes), scratch_bytes};
     if (trace_ == nullptr) return team_.run(job);
     TimedLaunch& timed = trace_->emplace_back();
     std::memcpy(&timed.work, arguments, sizeof timed.work);

@@ -10,12 +10,13 @@
 #include <cstring>
 
 #include "support/error.h"
+#include "support/pages.h"
 
 namespace kiln::runtime {
 namespace {
 
 constexpr std::int64_t kCacheLine = 64;
-constexpr std::int64_t kHugePage = 2 << 20;
+
 /// Beyond any address space, and far enough from the limit of int64 that rounding up cannot overflow.
 constexpr std::int64_t kLargestRequest = std::int64_t{1} << 56;
 /// The C library keeps smaller blocks itself.

@@ -57,6 +57,11 @@ bool spin_until(const auto& ready, const auto& give_up) {
   }
 }
 
+/// Tells the kernel that the thread's scratch holds nothing of this job.
+void begin(const Job& job, int thread) {
+  if (job.scratch_bytes >= sizeof(std::int64_t)) std::fill_n(job.scratch[thread], sizeof(std::int64_t), std::byte{0});
+}
+
 /// The units of a share that nobody has claimed, in one word. It carries the job's numbers so that a claim confirms
 /// them: a worker left over from a larger team must not join a job that has no scratch for it.
 struct alignas(8) Range {
@@ -140,6 +145,7 @@ class Pool {
       if (!seat.range.compare_exchange_weak(range, rest, std::memory_order_acquire, std::memory_order_relaxed))
         continue;
       const Job& job = seat.job;
+      if (done == 0) begin(job, thread);
       job.kernel(job.call, job.arguments, first * job.tasks / range.job_units,
                  (first + count) * job.tasks / range.job_units, job.scratch[thread]);
       done += count;
@@ -186,6 +192,7 @@ void Team::run(const Job& job) {
   if (shared && pool_ != nullptr) {
     pool_->run(job);
   } else {
+    begin(job, 0);
     job.kernel(job.call, job.arguments, 0, job.tasks, job.scratch[0]);
   }
 }

@@ -16,6 +16,7 @@ struct Job {
   const std::int64_t* arguments;
   std::int64_t tasks;
   std::byte* const* scratch;  // for each thread of the team; the caller's is first
+  std::int64_t scratch_bytes;
 };
 
 class Pool;

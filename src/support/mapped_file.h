@@ -20,6 +20,11 @@ class MappedFile {
 
   std::span<const std::byte> bytes() const { return bytes_; }
 
+  /// Asks the kernel, which may refuse, to use huge pages for what it reads from now on.
+  void prefer_huge_pages() const;
+  /// The same for a file in memory, whose pages have to be copied.
+  void move_to_huge_pages() const;
+
  private:
   std::span<const std::byte> bytes_;
 };

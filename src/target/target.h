@@ -5,11 +5,15 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "target/advisor.h"
 
 namespace kiln {
 
 /// The alignment of weights and buffers. No vector is wider.
 inline constexpr std::int64_t kCacheLine = 64;
+
+/// Addresses a multiple of this apart share a set of the first level of the cache.
+inline constexpr std::int64_t kCacheWay = 4096;
 
 struct Target {
   std::string name;                   // "x86-64-v3"; for the host, the level that it has
@@ -20,6 +24,8 @@ struct Target {
   /// Data cache of one core.
   std::int64_t level1_bytes;
   std::int64_t level2_bytes;
+  /// Without one, the best estimate wins.
+  Advisor advisor;
 };
 
 /// "host", or a level such as "x86-64-v3". Fails, listing the names, on any other.

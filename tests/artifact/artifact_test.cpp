@@ -78,7 +78,7 @@ TEST(Artifact, ReadsBackWhatWasWritten) {
 TEST(Artifact, TheFormatIsFrozen) {
   Contents contents = sample();
   for (PendingVariant& variant : contents.variants) variant.code.architecture = "x86_64";
-  EXPECT_EQ(checksum(bytes_of(contents)), 10910952820251957573U);
+  EXPECT_EQ(checksum(bytes_of(contents)), 15183710708192711459U);
 }
 
 TEST(Artifact, EveryTruncationIsNamed) {

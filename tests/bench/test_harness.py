@@ -22,21 +22,21 @@ EXAMPLE = ROOT / "examples/fashion_mnist.onnx"
 ONE_CALL = Plan(threads=(1,), rounds=1, round_seconds=0)
 
 
-def load_biased(model, threads):
-    run = load_onnxruntime(model, threads)
+def load_biased(model, threads, shapes):
+    run = load_onnxruntime(model, threads, shapes)
     return lambda inputs: {name: tensor + 0.01 for name, tensor in run(inputs).items()}
 
 
-def load_repeating(model, threads):
-    run, first = load_onnxruntime(model, threads), {}
+def load_repeating(model, threads, shapes):
+    run, first = load_onnxruntime(model, threads, shapes), {}
     return lambda inputs: first.setdefault("answer", run(inputs))
 
 
-def load_refusing(model, threads):
+def load_refusing(model, threads, shapes):
     raise ValueError("no such operator")
 
 
-def load_dying(model, threads):
+def load_dying(model, threads, shapes):
     os._exit(9)
 
 
@@ -59,6 +59,14 @@ def test_a_faulty_engine_gets_no_time(load, message):
     assert multiprocessing.active_children() == []
 
 
+def test_a_peer_that_cannot_run_a_model_is_left_out(capsys):
+    engines = [PEERS[0], Engine("faulty", "onnxruntime", load_refusing, may_fail=True)]
+    (race,) = measure(suite.find(str(EXAMPLE)), engines, ONE_CALL)
+    assert list(race.engines) == ["onnxruntime"]
+    assert "warning: left out: faulty: no such operator" in capsys.readouterr().err
+    assert multiprocessing.active_children() == []
+
+
 def test_a_model_that_ignores_its_input_is_called_out(tmp_path, capsys):
     text = '<ir_version: 8, opset_import: ["": 18]> faded (float[4] x) => (float[4] y) { y = Sub(x, x) }'
     onnx.save(onnx.parser.parse_model(text), tmp_path / "faded.onnx")
@@ -75,7 +83,7 @@ def test_inputs_are_made_up_only_where_none_are_stored(tmp_path, capsys):
 
 def test_an_engine_is_stopped_between_its_turns():
     with closing(Worker(PEERS[0])) as worker:
-        worker.ask(Session.load, EXAMPLE, 2)
+        worker.ask(Session.load, EXAMPLE, 2, {})
         (process,) = multiprocessing.active_children()
         deadline = time.monotonic() + 30  # A signal takes effect a little after it is sent.
         while "T (stopped)" not in Path(f"/proc/{process.pid}/status").read_text():
@@ -88,7 +96,7 @@ def test_a_ratio_above_one_means_that_kiln_is_faster():
 
     races = [
         race("a", 1, kiln=1, onnxruntime=8, symbolic=2),
-        race("a", 2, kiln=1, onnxruntime=3, symbolic=1),
+        race("a", 2, kiln=1, onnxruntime=5, openvino=3, symbolic=1),
         race("b", 1, kiln=2, onnxruntime=1, symbolic=2),
     ]
     result = report.make_report(races)
@@ -107,7 +115,7 @@ def test_the_command_measures_any_file_and_goes_on_after_a_bad_one(tmp_path):
     (table,) = json.loads(result.stdout)["tables"]
     (row,) = table["rows"]
     assert (table["threads"], row["model"]) == (2, str(EXAMPLE))
-    assert list(row["engines"]) == ["kiln", "onnxruntime", "symbolic"]
+    assert list(row["engines"]) == ["kiln", "onnxruntime", "openvino", "symbolic"]
 
 
 def test_the_command_names_an_unknown_model():

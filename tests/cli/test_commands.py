@@ -37,7 +37,14 @@ def artifact(double, tmp_path):
 
 
 def test_help_and_the_version_are_printed():
-    assert re.findall(r"^  (\w+)  ", succeed("--help").stdout, re.M) == ["compile", "run", "bench", "inspect", "verify"]
+    assert re.findall(r"^  (\w+)  ", succeed("--help").stdout, re.M) == [
+        "compile",
+        "run",
+        "bench",
+        "profile",
+        "inspect",
+        "verify",
+    ]
     assert "--inputs" in succeed("run", "--help").stdout
     assert succeed("--version").stdout == f"kiln {kiln.__version__}\n"
 
@@ -322,7 +329,7 @@ def test_an_option_that_an_artifact_cannot_honour_is_refused(artifact, words, ca
     ("words", "cause"),
     [
         ("", "a command is required"),
-        ("bake m.kir", 'there is no command "bake"; the commands are compile, run, bench, inspect'),
+        ("bake m.kir", 'there is no command "bake"; the commands are compile, run, bench, profile'),
         ("run m.kir -o y.txt", '"y.txt" must end in .npz or .npy'),
         ("run m.kir --shape a=2xmax", "use commas"),
         ("run", "MODEL is required"),

@@ -136,5 +136,43 @@ TEST(Fusion, AttentionNeverStoresItsScores) {
   EXPECT_THAT(strategies, ElementsAre("transposition", testing::MatchesRegex("contraction .* contraction")));
 }
 
+TEST(Fusion, AttentionIsOneKernelEvenIfItsValuesComeLast) {
+  const auto strategies = checked_strategies(
+      R"(graph(%q: float32[4, 90, 32], %k: float32[4, 32, 90], %x: float32[4, 90, 8], %w: float32[8, 32]) {
+    %scores = matmul(%q, %k)
+    %shares = softmax(%scores) {axes = [2]}
+    %v = matmul(%x, %w)
+    %y = matmul(%shares, %v)
+    return y = %y
+  })");
+  EXPECT_THAT(strategies, ElementsAre("contraction", testing::MatchesRegex("contraction .* contraction")));
+}
+
+TEST(Fusion, LongAttentionTakesMemoryLinearInItsLength) {
+  const Lowering lowering(with_weights(
+      R"(graph(%q: float32[2, 4096, 64], %k: float32[2, 4096, 64], %v: float32[2, 4096, 64], %bias: float32[4096]) {
+    %scores = contract(%q, %k) {spec = "hqd,hkd->hqk"}
+    %biases = broadcast(%bias) {shape = [2, 4096, 4096]}
+    %biased = add(%scores, %biases)
+    %shares = softmax(%biased) {axes = [2]}
+    %y = matmul(%shares, %v)
+    return y = %y
+  })"));
+  const std::int64_t bytes_of_keys = std::int64_t{2} * 4096 * 64 * 4;
+  EXPECT_LT(lowering.arena_bytes(), 2 * bytes_of_keys);
+}
+
+TEST(Fusion, ProductsOfOneOperandShareALaunch) {
+  EXPECT_THAT(
+      checked_strategies(R"(graph(%x: float32[n, 20], %w1: float32[20, 48], %w2: float32[20, 7], %w3: float32[48, 48]) {
+    %a = matmul(%x, %w1)
+    %c = matmul(%a, %w3)
+    %b = matmul(%x, %w2)
+    return b = %b, c = %c
+  })",
+                         {{{"n", 1}}, {{"n", 50}}}),
+      ElementsAre("contraction | contraction", "contraction"));
+}
+
 }  // namespace
 }  // namespace kiln

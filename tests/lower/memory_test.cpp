@@ -18,8 +18,8 @@ TEST(MemoryPlan, TwoConvolutionsWriteIntoTheirConcat) {
     %y = transpose(%both) {permutation = [0, 2, 3, 1]}
     return y = %y
   })";
-  EXPECT_THAT(checked_strategies(text), ElementsAre("contraction", "contraction"));
-  // The output is the only memory there is, so both kernels store straight into it.
+  EXPECT_THAT(checked_strategies(text), ElementsAre("contraction | contraction"));
+  // The output is the only memory there is, so both store straight into it.
   const Lowering lowering(with_weights(text));
   EXPECT_EQ(lowering.calls(loop::Service::kArena), 0);
   EXPECT_EQ(lowering.calls(loop::Service::kAllocate), 1);

@@ -99,7 +99,7 @@ TEST_P(Networks, ConcatsSplitsAndPoolsAreChannelsLast) {
 INSTANTIATE_TEST_SUITE_P(Optimize, Networks, testing::Bool(),
                          [](const auto& info) { return info.param ? "AnyBatch" : "BatchOfOne"; });
 
-TEST(Optimize, AttentionNeedsNoTransposeAndNoScale) {
+TEST(Optimize, AttentionTransposesOnlyItsTotalsAndNeedsNoScale) {
   const Dim batch = Dim::symbol("batch");
   const Dim length = Dim::symbol("length");
   Graph graph;
@@ -116,9 +116,9 @@ TEST(Optimize, AttentionNeedsNoTransposeAndNoScale) {
 
   const Graph result = optimize(graph);
   EXPECT_TRUE(equivalent(graph, result, kRounding));
-  EXPECT_TRUE(on_activations(result, Primitive::kTranspose).empty()) << to_string(result);
-  // Three biases, and the four maps of the softmax.
-  EXPECT_EQ(on_activations(result, Primitive::kMap).size(), 7) << to_string(result);
+  EXPECT_EQ(on_activations(result, Primitive::kTranspose).size(), 1) << to_string(result);
+  // Three biases, and the five maps of the softmax.
+  EXPECT_EQ(on_activations(result, Primitive::kMap).size(), 8) << to_string(result);
 }
 
 TEST(Optimize, TwoConvolutionsThatShareAWeightKeepTheirOwnNorms) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "driver/pipeline.h"
 #include "ops/registry.h"
 #include "ops/sources.h"
 #include "passes/optimize.h"
-#include "passes/orient_contractions.h"
 
 namespace kiln {
 
@@ -31,7 +31,8 @@ Graph with_weights(std::string_view text) {
 }
 
 Lowering::Lowering(const Graph& source)
-    : graph(passes::orient_contractions(optimize(source))), lowered(lower::lower(graph, find_target("x86-64-v4"))) {}
+    : graph(optimize(source, {}, pipeline_without({}, "x86-64-v4").passes)),
+      lowered(lower::lower(graph, find_target("x86-64-v4"))) {}
 
 std::vector<std::string> Lowering::strategies() const {
   std::vector<std::string> names;

@@ -330,7 +330,10 @@ class Generator {
   Value pool(Value x) {
     x = image(x);
     const ops::Pooling pooling{to_shape(numbers(x.rank() - 2, {2, 3, 3})), sliding(x.rank() - 2), random_.one_in(3)};
-    if (!is_float(x.dtype()) || random_.one_in(2)) return ops::max_pool(x, pooling);
+    if (!is_float(x.dtype()) || random_.one_in(2)) {
+      return random_.one_in(4) ? ops::max_pool_positions(x, pooling) : ops::max_pool(x, pooling);
+    }
+    if (random_.one_in(4)) return ops::sum_pool(x, pooling);
     return ops::average_pool(x, pooling, random_.one_in(2));
   }
 

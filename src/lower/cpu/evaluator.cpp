@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/cpu/loops.h"
 #include "lower/failure.h"
 #include "ops/reductions.h"
 
@@ -107,9 +108,7 @@ Dim Evaluator::at(const Dim& dim, const Visit& visit, Stride stride) {
     Dim& first = coordinates[along_.atom()->number];
     first = first + builder_.variable(builder_.lane_numbers(lanes_), lanes_);
   }
-  return substitute(dim, [&](const Atom& leaf) {
-    return leaf.kind == Atom::Kind::kVariable ? std::optional(coordinates[leaf.number]) : std::nullopt;
-  });
+  return value_at(dim, coordinates);
 }
 
 loop::Address Evaluator::address(const Access& access, const Visit& visit, Stride stride) {

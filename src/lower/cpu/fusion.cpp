@@ -4,6 +4,9 @@
 #include <cmath>
 
 #include "lower/access.h"
+#include "lower/cpu/feeding.h"
+#include "lower/cpu/siblings.h"
+#include "lower/cpu/tasks.h"
 
 namespace kiln::lower {
 namespace {
@@ -12,6 +15,11 @@ namespace {
 constexpr double kLaunchCycles = 1500;
 /// For a value that is written out and read back, against one that stays in the first level of the cache.
 constexpr double kRoundTripBytesPerCycle = 8;
+/// The same through main memory, for a value many times the size of the second level.
+constexpr double kFarRoundTripBytesPerCycle = 3;
+constexpr double kFarSizes = 8;
+/// For the part that arithmetic does not hide, of fetching panels again for each band.
+constexpr double kStreamedBytesPerCycle = 40;
 /// For weights that nothing has prefetched.
 constexpr double kColdBytesPerCycle = 4;
 /// A shared kernel is split only by rows, so it needs this many tiles of them to keep threads busy.
@@ -23,7 +31,10 @@ struct Group {
   Step step;
   std::vector<Schedule> alone;  // each stage's, were it a kernel by itself
   std::vector<Schedule> together;
+  std::set<BufferId> reads;
   std::set<BufferId> writes;
+  std::optional<Feeder> feeder;
+  std::optional<Stage> feeding_stage;
 };
 
 bool intersect(const std::set<BufferId>& a, const std::set<BufferId>& b) {
@@ -43,8 +54,8 @@ bool follows_by_rows(const std::vector<Stage>& stages, const std::vector<Schedul
       const Formula& writer = schedules[i].formula;
       if (term.access->buffer != writer.written.buffer) continue;
       const bool local = stages[i].defines_root && stages[i].root == term.access->value &&
-                         is_row_local(writer, writer.written, writer.space.columns) &&
-                         is_row_local(reader, *term.access, writer.space.columns);
+                         is_row_local(writer, writer.written, writer.space.row_size()) &&
+                         is_row_local(reader, *term.access, writer.space.row_size());
       if (!local) return false;
     }
   }
@@ -60,27 +71,44 @@ class Fuser {
   Fuser(const Plan& plan, const Target& target, bool enabled) : plan_(plan), target_(target), enabled_(enabled) {}
 
   void add(const Step& step) {
-    Group group{step, {}, {}, plan_.writes(step)};
+    Group group{step, {}, {}, plan_.reads(step), plan_.writes(step)};
     if (step.kind == Step::Kind::kKernel) {
       if (product(domain_of(step.stages[0])) == 0) return;
       group.together = group.alone = {*choose_schedule({plan_, step.stages[0], target_})};
-      if (Group* host = find_host(group); host && join(*host, group)) return;
+      if (enabled_ && !step.overwrites && join_any(group)) return;
     }
     groups.push_back(std::move(group));
+  }
+
+  void add(const Step& step, const Stage& writer, const FedReader& fed) {
+    std::set<BufferId> reads = plan_.reads(step);
+    reads.merge(plan_.reads({.kind = Step::Kind::kKernel, .stages = {writer}}));
+    groups.push_back({step, {fed.reader}, {fed.reader}, reads, plan_.writes(step), fed.feeder, writer});
   }
 
   std::vector<Group> groups;
 
  private:
-  /// The last kernel that writes what `guest` reads, if the guest can move up to it.
-  Group* find_host(const Group& guest) {
-    if (!enabled_ || guest.step.overwrites) return nullptr;
-    const std::set<BufferId> reads = plan_.reads(guest.step);
-    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-      if (group->step.kind == Step::Kind::kEntry || group->step.overwrites) break;
-      if (intersect(group->writes, reads)) return group->step.kind == Step::Kind::kKernel ? &*group : nullptr;
+  /// Tries the kernels that write what `guest` reads. The guest moves up to the last of them. An earlier one moves down
+  /// instead, if nothing on the way needs it: so it does not matter when attention's values are computed.
+  bool join_any(const Group& guest) {
+    std::set<BufferId> read_since;
+    bool is_last = true;
+    for (auto host = groups.end(); host != groups.begin();) {
+      --host;
+      if (host->step.kind == Step::Kind::kEntry || host->step.overwrites) break;
+      if (intersect(host->writes, guest.reads)) {
+        const bool may_join =
+            host->step.kind == Step::Kind::kKernel && (is_last || !intersect(host->writes, read_since));
+        if (may_join && join(*host, guest)) {
+          if (!is_last) std::rotate(host, host + 1, groups.end());
+          return true;
+        }
+        is_last = false;
+      }
+      read_since.insert(host->reads.begin(), host->reads.end());
     }
-    return nullptr;
+    return false;
   }
 
   /// The rows that the reductions and contractions agree on, in the smallest groups that any of them has.
@@ -101,15 +129,18 @@ class Fuser {
     joined.step.stages.push_back(guest.step.stages[0]);
     joined.alone.push_back(guest.alone[0]);
     const std::optional<Space> shared = shared_space(joined.alone);
-    if (!shared || !has_room(joined.alone, *shared)) return false;
+    if (!shared || !has_bands(joined.alone, *shared)) return false;
 
     const Space& before = host.together[0].formula.space;
-    const bool same_rows = host.alone.size() > 1 && before.groups == shared->groups && before.rows == shared->rows;
-    if (!same_rows) joined.together.clear();
+    const bool same_rows = before.groups == shared->groups && before.rows == shared->rows;
+    if (host.feeder && (!same_rows || panel_operand_bytes(joined.alone) > target_.level2_bytes / 4.0)) return false;
+    if (!same_rows || (host.alone.size() == 1 && !host.feeder)) joined.together.clear();
     while (joined.together.size() < joined.alone.size()) {
       if (!schedule_next(joined, *shared)) return false;
     }
-    if (std::ranges::any_of(joined.alone, tiles_columns) && cycles(joined) > cycles(host) + cycles(guest)) return false;
+    const double apart = cycles(host) + cycles(guest) + handover_cycles(host, guest);
+    if (std::ranges::any_of(joined.alone, tiles_columns) && cycles(joined) > apart) return false;
+    joined.reads.insert(guest.reads.begin(), guest.reads.end());
     joined.writes.insert(guest.writes.begin(), guest.writes.end());
     host = std::move(joined);
     return true;
@@ -121,33 +152,44 @@ class Fuser {
     const Stage& stage = group.step.stages[next];
     const std::optional<Dim> columns = exact_div(product(domain_of(stage)), space.groups * space.rows);
     if (!columns) return false;
-    space.columns = *columns;
+    space = {space.groups, space.rows, *columns};
     std::optional<Schedule> schedule = choose_schedule({plan_, stage, target_, space});
     if (!schedule) return false;
     group.together.push_back(std::move(*schedule));
     return follows_by_rows(group.step.stages, group.together, next);
   }
 
-  /// Every band of rows goes through all the kernel's panels, so they must stay in the cache.
-  bool has_room(const std::vector<Schedule>& schedules, const Space& space) const {
-    double bytes = 0;
-    for (const Schedule& schedule : schedules) {
-      bytes += schedule.panel_operand_bytes();
-      const double bands = modest(space.groups) * std::ceil(modest(space.rows) / schedule.height);
-      if (tiles_columns(schedule) && bands < kLeastBands) return false;
-    }
-    return bytes <= target_.level2_bytes / 2.0;
+  /// Scores of every row against every other grow with the square of a length, so they are never worth storing.
+  static bool has_bands(const std::vector<Schedule>& schedules, const Space& space) {
+    return std::ranges::all_of(schedules, [&](const Schedule& schedule) {
+      const bool square = !(schedule.formula.space.columns * product(schedule.formula.reduced)).is_constant();
+      const double bands = modest(space.groups) * std::ceil((square ? typical : modest)(space.rows) / schedule.height);
+      return !tiles_columns(schedule) || bands >= kLeastBands;
+    });
   }
 
-  /// Each kernel is charged for passing on its last value, so that the others are what fusion saves.
-  static double cycles(const Group& group) {
-    const Value last = group.step.stages.back().root;
-    double total = kLaunchCycles + typical(product(last.shape())) * size_of(last.dtype()) / kRoundTripBytesPerCycle;
-    for (const Schedule& schedule : group.together) {
-      total += schedule.cycles;
-      if (group.together.size() > 1) total += schedule.panel_operand_bytes() / kColdBytesPerCycle;
+  /// What fusion saves: a launch, and the way to memory and back of what the guest reads.
+  double handover_cycles(const Group& host, const Group& guest) const {
+    double total = kLaunchCycles;
+    for (const Stage& stage : host.step.stages) {
+      if (!guest.step.stages[0].reads.contains(stage.root)) continue;
+      const Dim bytes = product(stage.root.shape()) * size_of(stage.root.dtype());
+      const bool far = modest(bytes) > kFarSizes * target_.level2_bytes;
+      total += typical(bytes) / (far ? kFarRoundTripBytesPerCycle : kRoundTripBytesPerCycle);
     }
     return total;
+  }
+
+  double cycles(const Group& group) const {
+    double total = 0;
+    for (const Schedule& schedule : group.together) total += schedule.cycles;
+    if (group.together.size() == 1) return total;
+
+    // Every band of rows goes through all the kernel's panels.
+    const double panels = panel_operand_bytes(group.together);
+    if (panels <= target_.level2_bytes / 2.0) return total + panels / kColdBytesPerCycle;
+    const Dim bands = count_tasks(group.together[0].formula.space, choose_tiling(group.together, target_));
+    return total + panels / kColdBytesPerCycle + typical(bands) * panels / kStreamedBytesPerCycle;
   }
 
   const Plan& plan_;
@@ -157,16 +199,25 @@ class Fuser {
 
 }  // namespace
 
-std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target, bool enabled) {
+std::vector<std::vector<Part>> fuse_stages(Plan& plan, const Target& target, bool enabled) {
+  const Feeding feeding = enabled ? find_feeders(plan, target) : Feeding();
   Fuser fuser(plan, target, enabled);
-  for (const Step& step : plan.steps) fuser.add(step);
-  plan.steps.clear();
-  std::vector<std::vector<Schedule>> schedules;
-  for (Group& group : fuser.groups) {
-    plan.steps.push_back(std::move(group.step));
-    schedules.push_back(std::move(group.together));
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    if (const auto fed = feeding.readers.find(i); fed != feeding.readers.end()) {
+      fuser.add(plan.steps[i], plan.steps[fed->second.first].stages[0], fed->second.second);
+    } else if (!feeding.absorbed.contains(i)) {
+      fuser.add(plan.steps[i]);
+    }
   }
-  return schedules;
+  plan.steps.clear();
+  std::vector<std::vector<Part>> parts;
+  for (Group& group : fuser.groups) {
+    if (group.feeding_stage) group.step.stages.insert(group.step.stages.begin(), *group.feeding_stage)->feeds = true;
+    plan.steps.push_back(std::move(group.step));
+    parts.push_back({{std::move(group.together), std::move(group.feeder)}});
+  }
+  if (enabled) merge_siblings(plan, parts);
+  return parts;
 }
 
 }  // namespace kiln::lower

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "lower/cpu/schedule.h"
+#include "lower/cpu/kernel.h"
 
 namespace kiln::lower {
 
@@ -11,6 +11,6 @@ namespace kiln::lower {
 /// it pays. So a reduction joins its consumers, as in a layer norm or a softmax, and a contraction the next, as in
 /// attention. Stages with no elements are dropped. Gives the schedules of each step's stages. Unless
 /// `enabled`, no stage moves.
-std::vector<std::vector<Schedule>> fuse_stages(Plan& plan, const Target& target, bool enabled);
+std::vector<std::vector<Part>> fuse_stages(Plan& plan, const Target& target, bool enabled);
 
 }  // namespace kiln::lower

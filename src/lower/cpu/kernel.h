@@ -5,10 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "lower/cpu/feeder.h"
 #include "lower/cpu/schedule.h"
 #include "lower/work.h"
 
 namespace kiln::lower {
+
+/// Stages that share their groups and rows, so that each task takes some rows through all of them.
+struct Part {
+  std::vector<Schedule> schedules;
+  std::optional<Feeder> feeder;
+};
 
 struct Kernel {
   loop::Routine routine;
@@ -27,9 +34,9 @@ struct KernelContext {
   bool guard_pages;
 };
 
+/// The tasks are those of each part in turn, so no part may need another.
 /// Only a band of rows of each of the buffers `local` exists at a time, in the thread's scratch.
-Kernel build_kernel(const KernelContext& context, const std::vector<Schedule>& schedules,
-                    const std::set<BufferId>& local);
+Kernel build_kernel(const KernelContext& context, const std::vector<Part>& parts, const std::set<BufferId>& local);
 
 /// Fills the margin of a pad.
 Kernel build_halo_kernel(const KernelContext& context, const Step& step);

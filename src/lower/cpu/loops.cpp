@@ -51,6 +51,12 @@ Index with(Index coordinates, const Dim& variable, const Dim& value) {
   return coordinates;
 }
 
+Dim value_at(const Dim& dim, const Index& coordinates) {
+  return substitute(dim, [&](const Atom& leaf) {
+    return leaf.kind == Atom::Kind::kVariable ? std::optional(coordinates[leaf.number]) : std::nullopt;
+  });
+}
+
 void for_each_step(loop::Builder& builder, std::span<const Loop> loops, const Index& coordinates,
                    const std::function<void(const Index&)>& body) {
   if (loops.empty()) return body(coordinates);

@@ -30,6 +30,9 @@ void for_each_step(loop::Builder& builder, std::span<const Loop> loops, const In
 /// Sets a variable among `coordinates`, unless it is a constant.
 Index with(Index coordinates, const Dim& variable, const Dim& value);
 
+/// A dimension of a formula, where its variables have the values `coordinates`.
+Dim value_at(const Dim& dim, const Index& coordinates);
+
 /// Neighbouring vectors along an axis.
 struct Panel {
   Range range;

@@ -9,16 +9,18 @@
 #include "lower/cpu/evaluator.h"
 #include "lower/cpu/schedule.h"
 #include "ops/reductions.h"
+#include "support/text.h"
 
 namespace kiln::lower {
 namespace {
 
 /// Beyond this, the rows' addresses no longer fit in the integer registers.
 constexpr int kMostRows = 12;
-/// Rows a multiple of this apart share a set of the first level of the cache, which has room for only so many.
-constexpr std::int64_t kCacheWayBytes = 4096;
+/// A set of the first level of the cache has room for only so many.
 constexpr int kMostRowsInSet = 7;
 constexpr int kMostVectors = 8;
+/// The best few by their estimates, for a measurement to choose from.
+constexpr std::size_t kTilesOffered = 6;
 /// An innermost loop this short is a window's, whose neighbouring taps share loads once it is unrolled.
 constexpr std::int64_t kMostTaps = 7;
 /// From the second level of the cache, and from beyond it.
@@ -27,13 +29,18 @@ constexpr double kFarBytesPerCycle = 8;
 /// Loads run beside arithmetic, but not quite for free. This breaks ties in favour of square tiles.
 constexpr double kLoadInterference = 0.1;
 
+/// More so for each line that comes from the second level, which is busy with prefetches too. This favours high tiles.
+constexpr double kMissInterference = 0.25;
+
 // Choosing a tile.
 
-/// Columns are the last axis. Rows are as many axes before it as leave the columns' operand the same, or else one.
+/// Columns are the last axis. Rows are as many axes before it as leave the columns' operand the same, or else one. If
+/// there are such axes only further out, those in between are the layers.
 Space natural_space(Value anchor) {
   const Shape& shape = anchor.shape();
   const std::int64_t column = column_axis(shape);
   if (column < 0) return {1, 1, 1};
+  std::int64_t first_layer = column;
   std::int64_t first_row = std::max<std::int64_t>(column_axis({shape.begin(), shape.begin() + column}), 0);
   if (anchor->is(Primitive::kContract)) {
     const ops::Einsum spec = ops::Einsum::of(anchor.node());
@@ -42,11 +49,15 @@ Space natural_space(Value anchor) {
     };
     if (has(spec.left, column) != has(spec.right, column)) {
       const std::string& labels = has(spec.left, column) ? spec.left : spec.right;
-      for (first_row = column; first_row > 0 && !has(labels, first_row - 1);) --first_row;
+      while (first_layer > 0 && (shape[first_layer - 1] == 1 || has(labels, first_layer - 1))) --first_layer;
+      if (first_layer == 0) first_layer = column;
+      for (first_row = first_layer; first_row > 0 && !has(labels, first_row - 1);) --first_row;
     }
   }
-  return {product({shape.begin(), shape.begin() + first_row}),
-          product({shape.begin() + first_row, shape.begin() + column}), shape[column]};
+  const auto size = [&](std::int64_t first, std::int64_t end) {
+    return product({shape.begin() + first, shape.begin() + end});
+  };
+  return {size(0, first_row), size(first_row, first_layer), shape[column], size(first_layer, column)};
 }
 
 /// The weight that is an operand of the contraction itself and runs along its columns, with a layout for it.
@@ -108,7 +119,7 @@ StepCosts step_costs(const Formula& formula, int lanes) {
     if (!mentions(access.offset, formula.space.column())) {
       costs.per_row += cycles;
       const std::optional<Dim> step = slope(access.offset, formula.space.row());
-      costs.rows_collide = step && *step != 0 && exact_div(*step * size_of(term->dtype), kCacheWayBytes);
+      costs.rows_collide = step && *step != 0 && exact_div(*step * size_of(term->dtype), kCacheWay);
     } else {
       (mentions(access.offset, formula.space.row()) ? costs.per_element : costs.per_vector) += cycles;
     }
@@ -144,7 +155,9 @@ class TileModel {
     const double streaming = step_bytes / (near ? kNearBytesPerCycle : kFarBytesPerCycle);
     const double step =
         std::max({elements * step_.operations / kOperationsPerCycle, loads, streaming, kAccumulatorLatency});
-    return depth_ * (step + kLoadInterference * loads) + elements * epilogue_ + kSetupCycles + height;
+    const double misses = step_bytes * depth_ > target_.level1_bytes / 2.0 ? step_bytes / kCacheLine : 0;
+    return depth_ * (step + kLoadInterference * loads + kMissInterference * misses) + elements * epilogue_ +
+           kSetupCycles + height;
   }
 
   double cycles(int height, int vectors) const {
@@ -154,9 +167,14 @@ class TileModel {
       if (!space_.rows.is_constant()) return rows / height * tile_cycles(height, count);
       return std::floor(rows / height) * tile_cycles(height, count) + tile_cycles(std::fmod(rows, height), count);
     };
-    if (!space_.columns.is_constant()) return typical(space_.groups) * all_vectors / vectors * panel(vectors);
-    return typical(space_.groups) *
-           (std::floor(all_vectors / vectors) * panel(vectors) + panel(std::fmod(all_vectors, vectors)));
+    if (!space_.columns.is_constant())
+      return typical(space_.groups * space_.layers) * all_vectors / vectors * panel(vectors);
+    // The zeros that fill up the last panel are fetched with it.
+    const double filling_bytes =
+        (std::ceil(all_vectors / vectors) * vectors - all_vectors) * lanes_ * 4 * depth_ / typical(space_.groups);
+    return typical(space_.groups * space_.layers) *
+           (std::floor(all_vectors / vectors) * panel(vectors) + panel(std::fmod(all_vectors, vectors)) +
+            filling_bytes / kFarBytesPerCycle);
   }
 
  private:
@@ -170,14 +188,18 @@ class TileModel {
 
 void choose_tile(Schedule& schedule, const Target& target) {
   const TileModel model(schedule, target);
-  schedule.cycles = model.cycles(1, 1);
+  std::vector<std::tuple<double, int, int>> tiles;
   for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int height = 1; height <= kMostRows; ++height) {
-      if (!model.fits(height, vectors) || model.cycles(height, vectors) >= schedule.cycles) continue;
-      std::tie(schedule.height, schedule.vectors) = std::pair(height, vectors);
-      schedule.cycles = model.cycles(height, vectors);
+      if (height * vectors == 1 || model.fits(height, vectors))
+        tiles.emplace_back(model.cycles(height, vectors), vectors, height);
     }
   }
+  std::ranges::sort(tiles);
+  tiles.resize(std::min(tiles.size(), kTilesOffered));
+  std::vector<std::string> names;
+  for (const auto& [cycles, vectors, height] : tiles) names.push_back(cat(height, "x", vectors));
+  std::tie(schedule.cycles, schedule.vectors, schedule.height) = tiles[decide(target, "tile", schedule.formula, names)];
   schedule.tile_cycles = model.tile_cycles(schedule.height, schedule.vectors);
 }
 
@@ -210,10 +232,9 @@ class TileEmitter {
     loops_ = loops_.first(loops_.size() - 1);
   }
 
-  void emit(const Dim& row, int height, const Panel& panel) {
-    Index corner(formula_.variable_count);
-    std::tie(corner[Space::kGroup], corner[Space::kRow], corner[Space::kColumn]) =
-        std::tie(share_.group, row, panel.range.first);
+  void emit(const Dim& layer, const Dim& row, int height, const Panel& panel) {
+    Index corner{share_.group, row, panel.range.first, layer};
+    corner.resize(formula_.variable_count);
     // In the order that keeps fewest loads alive: a matmul holds a row of the panel, a window its taps.
     std::vector<Accumulator> tile;
     for (int n = 0; n < height * panel.vectors; ++n) {
@@ -261,7 +282,9 @@ class TileEmitter {
   void prefetch(const Index& step) {
     const Term& term = formula_.terms[*schedule_.panel];
     const Access& access = *term.access;
-    if (!access.packing || !share_.block || provably_at_most(formula_.space.rows, schedule_.height)) return;
+    if (!access.packing || provably_at_most(formula_.space.rows, schedule_.height)) return;
+    if (!share_.block && formula_.space.layers == 1) return;
+    const Range block = share_.block.value_or(share_.rows);
 
     Dim depth;
     Index start = step;
@@ -271,12 +294,14 @@ class TileEmitter {
     }
     const std::int64_t element = size_of(term.dtype);
     const Dim panel_bytes = access.packing->panel_size(access.value.shape()) * element;
-    const Dim row_bytes = frame_.simplified(ceil_div(panel_bytes, share_.block->count));
-    const Dim step_bytes =
-        frame_.simplified(ceil_div(schedule_.width() * element * schedule_.height, share_.block->count));
+    const Dim row_bytes = frame_.simplified(ceil_div(panel_bytes, block.count));
+    const Dim step_bytes = frame_.simplified(ceil_div(schedule_.width() * element * schedule_.height, block.count));
     const loop::Address panel = evaluator_.address(access, {start});
-    builder_.prefetch({panel.base, panel.offset * element + panel_bytes +
-                                       (step[Space::kRow] - share_.block->first) * row_bytes + depth * step_bytes});
+    const Dim first =
+        panel.offset * element + panel_bytes + (step[Space::kRow] - block.first) * row_bytes + depth * step_bytes;
+    const double rows = std::min<double>(typical(formula_.space.rows), range_of(block.count).upper);
+    for (int line = 0; line * kCacheLine * rows < schedule_.width() * element * schedule_.height; ++line)
+      builder_.prefetch({panel.base, first + line * kCacheLine});
   }
 
   Frame& frame_;
@@ -298,28 +323,36 @@ void emit(Frame& frame, const Schedule& schedule, const Share& share) {
   const auto runs = [&](const std::function<void(const Dim&, int)>& body) {
     for_each_run(frame.builder, share.rows, share.row_counts, schedule.height, body);
   };
-  if (schedule.panel) {
-    panels([&](const Panel& panel) { runs([&](const Dim& row, int height) { tile.emit(row, height, panel); }); });
-  } else {
-    runs([&](const Dim& row, int height) { panels([&](const Panel& panel) { tile.emit(row, height, panel); }); });
-  }
+  frame.builder.repeat(share.layers.count, [&](const Dim& i) {
+    const Dim layer = share.layers.first + i;
+    if (schedule.panel) {
+      panels(
+          [&](const Panel& panel) { runs([&](const Dim& row, int height) { tile.emit(layer, row, height, panel); }); });
+    } else {
+      runs([&](const Dim& row, int height) {
+        panels([&](const Panel& panel) { tile.emit(layer, row, height, panel); });
+      });
+    }
+  });
 }
 
 }  // namespace
 
 std::optional<Schedule> schedule_register_tiles(const Problem& problem) {
   if (!problem.stage.anchor) return std::nullopt;
-  const Space natural = natural_space(problem.stage.anchor);
-  if (problem.space && problem.space->columns != natural.columns) return std::nullopt;
+  Space space = natural_space(problem.stage.anchor);
+  if (problem.space) {
+    if (problem.space->columns != space.row_size()) return std::nullopt;
+    std::tie(space.groups, space.rows) = std::tie(problem.space->groups, problem.space->rows);
+  }
 
-  Schedule schedule{.emit = emit,
-                    .formula = make_formula(problem.plan, problem.stage, problem.space.value_or(natural))};
+  Schedule schedule{.emit = emit, .formula = make_formula(problem.plan, problem.stage, space)};
   Formula& formula = schedule.formula;
-  schedule.lanes = lanes_for(formula, natural.columns, problem.target);
+  schedule.lanes = lanes_for(formula, space.columns, problem.target);
   schedule.panel = find_panel(formula);
   schedule.strategy = schedule.panel ? "contraction" : formula.summands.size() == 2 ? "depthwise" : "pooling";
 
-  const std::vector<int> order = order_reduced_axes(formula, guide_of(formula, problem.plan));
+  const std::vector<int>& order = schedule.order = order_reduced_axes(formula, guide_of(formula, problem.plan));
   const std::optional<Packable> packable = find_packable(problem, formula, order);
   Access* packed = packable ? &*formula.terms[packable->term].access : nullptr;
   if (packed) packed->packing = packable->packing;

@@ -1,22 +1,56 @@
 #include "lower/cpu/schedule.h"
 
+#include <algorithm>
+
 #include "lower/access.h"
+#include "ops/separable.h"
+#include "support/text.h"
 
 namespace kiln::lower {
 
+namespace {
+
+/// A strategy whose estimate is this many times the best is not worth a measurement.
+constexpr double kHopeless = 3;
+
+}  // namespace
+
 double Schedule::panel_operand_bytes() const {
   if (!panel) return 0;
-  return typical(product(formula.reduced) * formula.space.columns) * size_of(formula.terms[*panel].dtype);
+  return typical(product(formula.reduced) * formula.space.row_size()) * size_of(formula.terms[*panel].dtype);
+}
+
+double panel_operand_bytes(const std::vector<Schedule>& schedules) {
+  double bytes = 0;
+  for (const Schedule& schedule : schedules) bytes += schedule.panel_operand_bytes();
+  return bytes;
 }
 
 std::optional<Schedule> choose_schedule(const Problem& problem) {
-  std::optional<Schedule> best;
+  if (problem.stage.anchor && ops::is_separable(problem.stage.anchor.node())) return schedule_separable(problem);
+  std::vector<Schedule> offers;
   for (const auto strategy : {schedule_register_tiles, schedule_row_reduction, schedule_elementwise,
                               schedule_transposition, schedule_scatter, schedule_scan}) {
-    std::optional<Schedule> schedule = strategy(problem);
-    if (schedule && (!best || schedule->cycles < best->cycles)) best = std::move(schedule);
+    std::optional<Schedule> offer = strategy(problem);
+    if (offer) offers.insert(std::ranges::upper_bound(offers, offer->cycles, {}, &Schedule::cycles), std::move(*offer));
   }
-  return best;
+  if (offers.empty()) return std::nullopt;
+  std::erase_if(offers, [least = offers[0].cycles](const Schedule& offer) { return offer.cycles > kHopeless * least; });
+  std::vector<std::string> names;
+  for (const Schedule& offer : offers) names.emplace_back(offer.strategy);
+  return std::move(offers[decide(problem.target, "strategy", offers[0].formula, names)]);
+}
+
+std::size_t decide(const Target& target, std::string_view what, const Formula& formula,
+                   std::vector<std::string> options) {
+  if (!target.advisor || options.size() < 2) return 0;
+  const auto& [groups, rows, columns, layers] = formula.space;
+  std::string key = cat(what, " of ", Shape{groups, rows, layers, columns}, " over ", formula.reduced, ":");
+  for (const Term& term : formula.terms) {
+    if (term.access) key += cat(" ", term.access->value.type());
+    if (term.kind == Term::Kind::kApply) key += cat(" ", info(term.function).name);
+  }
+  return target.advisor({key, std::move(options), formula.origins});
 }
 
 }  // namespace kiln::lower

@@ -16,6 +16,7 @@ struct Share {
   Dim group;
   Range rows;
   Range columns;
+  Range layers{0, 1};
   /// Every value that the count of rows can take; empty if that is not known.
   Ints row_counts;
   /// The rows that go through one panel, in this task and its neighbours, before the next panel is begun.
@@ -27,7 +28,8 @@ struct Schedule {
   std::string_view strategy;
   void (*emit)(Frame& frame, const Schedule& schedule, const Share& share);
   Formula formula;
-  /// The reduction, outermost first.
+  /// The reduction, outermost first: its axes, and the loops that they merge into.
+  std::vector<int> order;
   std::vector<Loop> loops;
 
   int lanes = 1;
@@ -43,24 +45,32 @@ struct Schedule {
   double cycles = 0;
 
   std::int64_t width() const { return std::int64_t{lanes} * vectors; }
-  /// The size, over all columns of one group, of what `panel` loads.
+  /// The size, over all layers and columns of one group, of what `panel` loads.
   double panel_operand_bytes() const;
 };
+
+double panel_operand_bytes(const std::vector<Schedule>& schedules);
 
 /// What a strategy is asked.
 struct Problem {
   const Plan& plan;
   const Stage& stage;
   const Target& target;
-  /// Set if the stage shares a kernel, which then decides its groups and rows.
+  /// Set if the stage shares a kernel, which then decides its groups and rows. All the rest are its columns.
   std::optional<Space> space;
 };
 
 /// The cheapest schedule. Only if the problem sets a space may there be none.
 std::optional<Schedule> choose_schedule(const Problem& problem);
 
+/// The position of the one to take among `options` for the `what` of `formula`, which are in the order of their
+/// estimates.
+std::size_t decide(const Target& target, std::string_view what, const Formula& formula,
+                   std::vector<std::string> options);
+
 /// The strategies. Each gives its best schedule, if it applies.
 std::optional<Schedule> schedule_register_tiles(const Problem& problem);
+std::optional<Schedule> schedule_separable(const Problem& problem);
 std::optional<Schedule> schedule_row_reduction(const Problem& problem);
 std::optional<Schedule> schedule_elementwise(const Problem& problem);
 std::optional<Schedule> schedule_transposition(const Problem& problem);

@@ -1,0 +1,13 @@
+// Guesses at sizes that only a run will know.
+#pragma once
+
+#include "ir/dim.h"
+
+namespace kiln {
+
+/// A plausible magnitude, of one or more, for estimates of cost. No result may depend on it.
+double typical(const Dim& dim);
+/// As `typical`, but at the small end: for choices that must also suit a batch of one.
+double modest(const Dim& dim);
+
+}  // namespace kiln
