@@ -15,7 +15,7 @@ include(cmake/layers.cmake)
 
 # From the bottom up. A layer sees the headers of those that it names under USES, and no others.
 foreach(layer support abi artifact routines runtime target ir ops reference import passes
-    loop lower codegen driver verify profile cli)
+    loop lower codegen driver verify profile tune cli)
   add_subdirectory(src/${layer})
 endforeach()
 

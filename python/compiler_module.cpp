@@ -17,6 +17,7 @@
 #include "driver/driver.h"
 #include "manifest.h"
 #include "target/target.h"
+#include "tune/records.h"
 
 namespace kiln::python {
 namespace {
@@ -70,7 +71,8 @@ void check_signals() {
 }
 
 nb::object compile_graph(SharedGraph& shared, const std::string& target, bool guard_pages,
-                         const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes) {
+                         const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes,
+                         const std::optional<Path>& tuning) {
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
     const nb::gil_scoped_release release;
@@ -83,9 +85,8 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       check_signals();
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
-    write(compile(shared.graph,
-                  {target, guard_pages, text_of(dump), progress, pipeline_without(disabled_passes, target)}),
-          file);
+    const Pipeline pipeline = pipeline_without(disabled_passes, tune::find_tuned_target(target, text_of(tuning)));
+    write(compile(shared.graph, {pipeline, guard_pages, text_of(dump), progress}), file);
   }
   // The other module loads it, so that every model in the process runs on that module's pool.
   return nb::module_::import_("kiln._runtime").attr("load_descriptor")(file.descriptor());
@@ -131,7 +132,7 @@ NB_MODULE(_compiler, module) {
   nb::class_<SharedGraph>(module, "Graph")
       .def_ro("signature", &SharedGraph::signature)
       .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
-           nb::arg("disabled_passes"))
+           nb::arg("disabled_passes"), nb::arg("tuning").none())
       .def("run", interpret_graph);
   module.def("read_file", read_file);
   module.def("read_bytes", read_bytes);

@@ -19,7 +19,12 @@ class Graph:
     @property
     def signature(self) -> Signature: ...
     def compile(
-        self, target: str, guard_pages: bool, dump: str | os.PathLike[str] | None, disabled_passes: list[str]
+        self,
+        target: str,
+        guard_pages: bool,
+        dump: str | os.PathLike[str] | None,
+        disabled_passes: list[str],
+        tuning: str | os.PathLike[str] | None,
     ) -> Model: ...
     def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], NDArray[np.uint8] | int]]:
         """Like `Context.run`, but in the interpreter, which writes to no input."""

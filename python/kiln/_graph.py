@@ -135,6 +135,7 @@ def compile(
     shapes: Shapes | None = None,
     threads: int | None = None,
     *,
+    tuning: Path | None = None,
     guard_pages: bool = False,
     dump: Path | None = None,
     disable_passes: Sequence[str] = (),
@@ -142,18 +143,23 @@ def compile(
     """Compiles a model: a file, its bytes, or what `read` gave.
 
     `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes` is as for `read`, and
-    `threads` as for `load`. `guard_pages` makes slow code that faults if it passes the end of a buffer. `dump` is a
-    folder that gets the IR after each stage. `disable_passes` names optimisations to leave out, such as "fusion".
+    `threads` as for `load`. `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults
+    if it passes the end of a buffer. `dump` is a folder that gets the IR after each stage. `disable_passes` names
+    optimisations to leave out, such as "fusion".
     """
+    if not isinstance(tuning, str | os.PathLike | None):
+        raise Error(f"tuning is the path of a file that `kiln tune` wrote, not {type(tuning).__name__}")
     count, shapes = thread_count(threads), _checked_shapes(shapes)
     if isinstance(source, Graph):
         graph = (source._with_shapes(shapes) if shapes else source)._native
     else:
         graph = read(source, shapes)._native
     if target != "reference":
-        return model_of(graph.compile(target, guard_pages, dump, _names(disable_passes) or []), count)
+        return model_of(graph.compile(target, guard_pages, dump, _names(disable_passes) or [], tuning), count)
     if guard_pages or dump is not None:
         raise Error("guard_pages and dump need a target that is compiled")
     if disable_passes:
         raise Error("disable_passes needs a target that is compiled")
+    if tuning is not None:
+        raise Error("tuning needs a target that is compiled")
     return Model(graph.signature, lambda: graph)

@@ -18,16 +18,19 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
                       const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.callback([&arguments, which] { arguments.command = which; });
-  const char* model = which == Command::kCompile ? "A source model" : "A source model or an artifact";
+  const bool needs_source = which == Command::kCompile || which == Command::kTune;
+  const char* model = needs_source ? "A source model" : "A source model or an artifact";
   command.add_option("MODEL", arguments.model, model)->type_name("")->required();
   command.add_option("--target", arguments.target, "host (the default), reference, or a CPU such as x86-64-v3")
       ->type_name("TARGET");
   add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "The size of every input dimension of that name");
   add_repeated(command, "--const", arguments.constants, "INPUT=VALUE", "Make an input constant: 1, [2,3] or FILE.npy");
+  add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
+  if (which == Command::kTune) return command;
   command.add_option("--dump", arguments.dump, "Write the IR after each stage into a folder")->type_name("FOLDER");
   command.add_flag("--guard-pages", arguments.guard_pages, "Put guard pages round every buffer (slow)");
-  add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
+  command.add_option("--tuning", arguments.tuning, "Follow the records of `kiln tune`")->type_name("FILE.json");
   return command;
 }
 
@@ -76,7 +79,13 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
       .add_option("--expected", arguments.expected,
                   "Outputs by name, or an ONNX test folder; by default the interpreter's")
       ->type_name("FILE.npz|FOLDER");
-  for (CLI::App* command : {&bench, &profile, &inspect, &verify})
+
+  CLI::App& tune = add_command(app, arguments, Command::kTune, "tune", "Time other strategies, and record the faster");
+  add_run_options(tune, arguments);
+  tune.add_option("--budget", arguments.budget_seconds, "The most time to take; by default 60")->type_name("SECONDS");
+  tune.add_option("-o,--output", arguments.output, "The records to write or add to; by default NAME.tuning.json")
+      ->type_name("FILE.json");
+  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune})
     command->add_flag("--json", arguments.json, "Print JSON");
 
   if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);

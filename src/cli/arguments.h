@@ -7,7 +7,7 @@
 
 namespace kiln::cli {
 
-enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify };
+enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune };
 
 /// Options as they were typed. Those that repeat hold NAME=VALUE.
 struct Arguments {
@@ -23,6 +23,7 @@ struct Arguments {
   std::optional<std::string> dump;
   bool guard_pages = false;
   std::vector<std::string> disabled_passes;
+  std::optional<std::string> tuning;
 
   std::vector<std::string> inputs;
   std::optional<std::string> input_archive;
@@ -30,6 +31,7 @@ struct Arguments {
   int threads = 0;
   std::optional<int> runs;
   std::optional<std::string> trace;
+  double budget_seconds = 60;
 
   bool uses_random_inputs() const {
     return command != Command::kCompile && command != Command::kInspect && inputs.empty() && !input_archive &&

@@ -14,6 +14,7 @@
 #include "cli/profile.h"
 #include "cli/reports.h"
 #include "cli/source.h"
+#include "cli/tune.h"
 #include "cli/verify.h"
 #include "support/error.h"
 
@@ -106,10 +107,15 @@ void inspect_command(const Arguments& arguments) {
 }
 
 ExitCode verify_command(const Arguments& arguments) {
-  const Pipeline pipeline = pipeline_without(arguments.disabled_passes, arguments.target.value_or("host"));
-  const Verification verification = verify_model(arguments, pipeline);
+  const Verification verification = verify_model(arguments);
   print(arguments.json ? to_json(verification) : to_text(verification));
   return verification.matches() ? kDone : kResultsDiffer;
+}
+
+void tune_command(const Arguments& arguments) {
+  const DeferredInterruption interruption;
+  const Tuning tuning = tune_model(arguments);
+  print(arguments.json ? to_json(tuning) : to_text(tuning));
 }
 
 ExitCode perform(const Arguments& arguments) {
@@ -126,6 +132,7 @@ ExitCode perform(const Arguments& arguments) {
     case Command::kBench: bench_command(arguments); break;
     case Command::kProfile: profile_command(arguments); break;
     case Command::kInspect: inspect_command(arguments); break;
+    case Command::kTune: tune_command(arguments); break;
     case Command::kVerify: return verify_command(arguments);
   }
   return kDone;

@@ -7,9 +7,14 @@
 namespace kiln::cli {
 namespace {
 
-std::atomic<int> received = 0;  // a handler can reach nothing but a global
+// A handler can reach nothing but globals.
+std::atomic<int> received = 0;
+std::atomic<int> received_count = 0;
 
-void note(int signal) { received = signal; }
+void note(int signal) {
+  received = signal;
+  ++received_count;
+}
 
 }  // namespace
 
@@ -22,11 +27,14 @@ DeferredInterruption::DeferredInterruption() {
 
 DeferredInterruption::~DeferredInterruption() {
   for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], previous_[i]);
+  received_count = 0;
   if (const int signal = received.exchange(0)) std::raise(signal);
 }
 
 void DeferredInterruption::check() {
   if (received != 0) fail("interrupted");
 }
+
+int DeferredInterruption::count() { return received_count; }
 
 }  // namespace kiln::cli

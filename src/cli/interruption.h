@@ -16,6 +16,8 @@ class DeferredInterruption {
 
   /// Throws if a signal has come, so that the stack unwinds to the destructor.
   static void check();
+  /// How many signals have come, for work that winds up at the first and gives up at the second.
+  static int count();
 
  private:
   static constexpr std::array kSignals{SIGHUP, SIGINT, SIGTERM};

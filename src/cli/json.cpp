@@ -80,6 +80,21 @@ Json describe(const Verification::Fault& fault) {
           {"pass", text_or_null(fault.pass)}};
 }
 
+Json describe(const tune::Trial& trial) {
+  return {{"decision", trial.key}, {"option", trial.option}, {"replaced", trial.replaced}, {"sources", trial.sources}};
+}
+
+Json describe(const std::vector<tune::Gain>& gains) {
+  Json list = Json::array();
+  for (const auto& [trial, before, after] : gains) {
+    list.push_back(describe(trial));
+    list.back().update({{"before_ms", before * 1e3}, {"after_ms", after * 1e3}});
+  }
+  return list;
+}
+
+Json milliseconds_or_null(std::optional<double> seconds) { return seconds ? Json(*seconds * 1e3) : Json(); }
+
 }  // namespace
 
 std::string to_json(const Inspection& inspection) {
@@ -137,6 +152,24 @@ std::string to_json(const Verification& verification) {
                 {"weights_checked", verification.weights_checked},
                 {"runs", runs},
                 {"fault", verification.fault ? describe(*verification.fault) : Json()}});
+}
+
+std::string to_json(const Tuning& tuning) {
+  const tune::Findings& findings = tuning.findings;
+  Json wrong = Json::array();
+  for (const tune::Trial& trial : findings.wrong) wrong.push_back(describe(trial));
+  return print({{"output", tuning.path},
+                {"records", tuning.records.choices.size()},
+                {"target", tuning.records.target},
+                {"threads", tuning.records.threads},
+                {"random_inputs", tuning.random_inputs},
+                {"tried", findings.tried},
+                {"complete", findings.complete},
+                {"default_ms", milliseconds_or_null(findings.default_seconds)},
+                {"tuned_ms", milliseconds_or_null(findings.tuned_seconds)},
+                {"gains", describe(findings.gains)},
+                {"unconfirmed", describe(findings.unconfirmed)},
+                {"wrong", wrong}});
 }
 
 }  // namespace kiln::cli

@@ -15,8 +15,8 @@ void draw(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", text.c_s
 
 }  // namespace
 
-ProgressLine::ProgressLine(std::chrono::milliseconds delay)
-    : on_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(std::chrono::steady_clock::now() + delay) {}
+ProgressLine::ProgressLine(std::chrono::milliseconds delay, std::string_view job)
+    : job_(job), on_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(std::chrono::steady_clock::now() + delay) {}
 
 ProgressLine::~ProgressLine() {
   if (!stage_.empty()) draw("");
@@ -28,7 +28,7 @@ void ProgressLine::update(std::string_view stage, std::int64_t done, std::int64_
   if (!on_terminal_ || (now < next_draw_ && !stale)) return;
   stage_ = stage;
   next_draw_ = now + kRedrawInterval;
-  draw(cat("compiling: ", stage, total > 1 ? cat(" ", done, "/", total) : ""));
+  draw(cat(job_, ": ", stage, total > 1 ? cat(" ", done, "/", total) : ""));
 }
 
 }  // namespace kiln::cli

@@ -1,4 +1,4 @@
-// A line on the terminal that says how far a compile has got.
+// A line on the terminal that says how far a job has got.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,7 @@ namespace kiln::cli {
 class ProgressLine {
  public:
   /// Nothing is drawn until `delay` has passed.
-  explicit ProgressLine(std::chrono::milliseconds delay = {});
+  explicit ProgressLine(std::chrono::milliseconds delay = {}, std::string_view job = "compiling");
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
@@ -20,6 +20,7 @@ class ProgressLine {
   void update(std::string_view stage, std::int64_t done, std::int64_t total);
 
  private:
+  std::string_view job_;
   bool on_terminal_;
   std::chrono::steady_clock::time_point next_draw_;
   std::string stage_;  // that is on the screen

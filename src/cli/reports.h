@@ -10,6 +10,7 @@
 
 #include "abi/abi.h"
 #include "artifact/contents.h"
+#include "tune/search.h"
 
 namespace kiln::cli {
 
@@ -97,10 +98,20 @@ struct Verification {
   bool matches() const;
 };
 
+/// What `kiln tune` finds.
+struct Tuning {
+  std::string path;
+  /// As they were saved.
+  tune::Records records;
+  bool random_inputs;
+  tune::Findings findings;
+};
+
 std::string to_text(const Inspection& inspection);
 std::string to_text(const Measurement& measurement);
 std::string to_text(const Profile& profile);
 std::string to_text(const Verification& verification);
+std::string to_text(const Tuning& tuning);
 /// One line, with the first few elements.
 std::string to_text(const std::string& name, const abi::Tensor& output);
 
@@ -108,6 +119,7 @@ std::string to_json(const Inspection& inspection);
 std::string to_json(const Measurement& measurement);
 std::string to_json(const Profile& profile);
 std::string to_json(const Verification& verification);
+std::string to_json(const Tuning& tuning);
 /// In the format of chrome://tracing and Perfetto.
 std::string to_chrome_trace(const Profile& profile);
 

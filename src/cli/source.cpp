@@ -13,6 +13,7 @@
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "support/error.h"
+#include "tune/records.h"
 
 namespace kiln::cli {
 namespace {
@@ -54,6 +55,7 @@ artifact::Artifact read_artifact(const Arguments& arguments) {
   }
   if (!arguments.disabled_passes.empty())
     fail(quote(arguments.model), " is already compiled; --disable-pass needs its source");
+  if (arguments.tuning) fail(quote(arguments.model), " is already compiled; --tuning needs its source");
   if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
     fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
   }
@@ -69,7 +71,13 @@ artifact::Artifact read_artifact(const Arguments& arguments) {
 Graph read_for_interpreter(const Arguments& arguments) {
   if (arguments.dump || arguments.guard_pages) fail("--dump and --guard-pages need a target that is compiled");
   if (!arguments.disabled_passes.empty()) fail("--disable-pass needs a target that is compiled");
+  if (arguments.tuning) fail("--tuning needs a target that is compiled");
   return read_model(arguments.model, read_options_of(arguments));
+}
+
+Pipeline pipeline_of(const Arguments& arguments) {
+  const Target target = tune::find_tuned_target(arguments.target.value_or("host"), arguments.tuning);
+  return pipeline_without(arguments.disabled_passes, target);
 }
 
 CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& progress) {
@@ -77,8 +85,7 @@ CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& prog
     DeferredInterruption::check();
     progress.update(stage, done, total);
   };
-  return {arguments.target.value_or("host"), arguments.guard_pages, arguments.dump, report,
-          pipeline_without(arguments.disabled_passes, arguments.target.value_or("host"))};
+  return {pipeline_of(arguments), arguments.guard_pages, arguments.dump, report};
 }
 
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {

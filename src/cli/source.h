@@ -24,6 +24,7 @@ bool is_artifact_file(const std::string& path);
 artifact::Artifact read_artifact(const Arguments& arguments);
 Graph read_for_interpreter(const Arguments& arguments);
 
+Pipeline pipeline_of(const Arguments& arguments);
 /// They refer to `progress`.
 CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& progress);
 

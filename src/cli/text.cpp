@@ -73,16 +73,19 @@ std::string variant_to_text(const Inspection::Variant& variant) {
   return text;
 }
 
+std::string sources_to_text(const std::vector<std::string>& sources) {
+  const std::size_t shown = std::min(sources.size(), kSourcesShown);
+  return cat(sources.empty() ? "" : " for ", quote_all({sources.begin(), sources.begin() + shown}),
+             shown < sources.size() ? cat(" and ", sources.size() - shown, " more") : "");
+}
+
 std::string kernel_to_text(const Profile::Kernel& kernel, double whole_seconds) {
   const auto& [strategy, sources] = kernel.summary;
-  const std::size_t shown = std::min(sources.size(), kSourcesShown);
   return cat(fixed(kernel.number, 0, 6), fixed(kernel.seconds * 1e3, 3, 10),
              fixed(100 * kernel.seconds / whole_seconds, 1, 6), "%",
              fixed(kernel.operations / kernel.seconds / 1e9, 1, 9), fixed(kernel.bytes / kernel.seconds / 1e9, 1, 8),
              fixed(100 * kernel.roofline_share(), 0, 5), "% of ", kernel.bound(), "  ", quote(strategy),
-             kernel.launches > 1 ? cat(", ", kernel.launches, " times,") : "", sources.empty() ? "" : " for ",
-             quote_all({sources.begin(), sources.begin() + shown}),
-             shown < sources.size() ? cat(" and ", sources.size() - shown, " more") : "", "\n");
+             kernel.launches > 1 ? cat(", ", kernel.launches, " times,") : "", sources_to_text(sources), "\n");
 }
 
 std::string run_to_text(const Verification::Run& run) {
@@ -108,6 +111,19 @@ std::string fault_to_text(const Verification::Fault& fault) {
       fault.node.empty() ? "" : cat("the first node that differs is ", quote(fault.node), "\n"), "the fault is in ",
       fault.stage == Verification::Stage::kPass ? cat("the pass ", quote(fault.pass)) : "lowering or code generation",
       "\n");
+}
+
+std::string trial_to_text(const tune::Trial& trial) {
+  return cat(trial.option, " instead of ", trial.replaced,
+             sources_to_text({trial.sources.begin(), trial.sources.end()}), "\n  ", trial.key, "\n");
+}
+
+std::string verdict_to_text(const tune::Findings& findings) {
+  if (!findings.default_seconds) return "the search ended before the model had been compiled and timed";
+  const std::string before = milliseconds(*findings.default_seconds * 1e3);
+  if (findings.tuned_seconds == findings.default_seconds) return cat("the default stays, at ", before);
+  return cat("the model takes ", milliseconds(*findings.tuned_seconds * 1e3), ", against ", before, " by default",
+             findings.gains.empty() ? "; its records stay as they were" : "");
 }
 
 }  // namespace
@@ -147,6 +163,19 @@ std::string to_text(const Verification& verification) {
   if (verification.runs.empty()) text += "no results were compared: an artifact needs --expected for that\n";
   for (const Verification::Run& run : verification.runs) text += run_to_text(run);
   return verification.fault ? text + fault_to_text(*verification.fault) : text;
+}
+
+std::string to_text(const Tuning& tuning) {
+  const tune::Findings& findings = tuning.findings;
+  std::string text;
+  for (const auto& [trial, before, after] : findings.gains.empty() ? findings.unconfirmed : findings.gains)
+    text += cat(milliseconds(before * 1e3), " to ", milliseconds(after * 1e3), " with ", trial_to_text(trial));
+  if (!findings.unconfirmed.empty()) text += "these are not recorded, since the whole model was not clearly faster\n";
+  for (const tune::Trial& trial : findings.wrong) text += cat("the outputs changed with ", trial_to_text(trial));
+  return cat(text, verdict_to_text(findings), "\n", counted(findings.tried, "alternative"), " timed on ",
+             counted(tuning.records.threads, "thread"), ", target ", quote(tuning.records.target),
+             tuning.random_inputs ? ", random inputs" : "", findings.complete ? "" : "; a larger budget would try more",
+             "\n", quote(tuning.path), " has ", counted(tuning.records.choices.size(), "record"), "\n");
 }
 
 std::string to_text(const std::string& name, const abi::Tensor& output) {

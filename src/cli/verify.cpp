@@ -111,13 +111,14 @@ bool Verification::Run::matches() const {
 
 bool Verification::matches() const { return std::ranges::all_of(runs, &Run::matches); }
 
-Verification verify_model(Arguments arguments, const Pipeline& pipeline) {
+Verification verify_model(Arguments arguments, const std::optional<Pipeline>& pipeline) {
   if (std::error_code missing; std::filesystem::is_directory(arguments.model, missing)) {
     if (!arguments.expected) arguments.expected = arguments.model;
     arguments.model += "/model.onnx";
   }
   if (is_artifact_file(arguments.model)) return verify_artifact(arguments);
-  return arguments.target == kReferenceTarget ? verify_interpreter(arguments) : verify_source(arguments, pipeline);
+  if (arguments.target == kReferenceTarget) return verify_interpreter(arguments);
+  return verify_source(arguments, pipeline ? *pipeline : pipeline_of(arguments));
 }
 
 }  // namespace kiln::cli

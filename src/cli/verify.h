@@ -7,7 +7,7 @@
 
 namespace kiln::cli {
 
-/// Compares a model, compiled through `pipeline` if it is a source, with what is expected of it.
-Verification verify_model(Arguments arguments, const Pipeline& pipeline);
+/// Compares a model with what is expected of it. A source is compiled through `pipeline`, or else as the arguments say.
+Verification verify_model(Arguments arguments, const std::optional<Pipeline>& pipeline = {});
 
 }  // namespace kiln::cli

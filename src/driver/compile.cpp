@@ -10,7 +10,6 @@
 #include "lower/lower.h"
 #include "passes/optimize.h"
 #include "reference/interpreter.h"
-#include "target/target.h"
 
 namespace kiln {
 namespace {
@@ -49,7 +48,7 @@ artifact::Code describe(codegen::Image image, const lower::Lowered& lowered, con
 }  // namespace
 
 artifact::Contents compile(const Graph& source, const CompileOptions& options) {
-  const Target target = find_target(options.target);
+  const Target& target = options.pipeline.target;
   Dump dump(options.dump);
   const auto after_stage = [&](std::string_view stage, const Graph& graph) {
     if (dump) dump.write(stage, "kir", to_string(graph));

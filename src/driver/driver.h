@@ -24,7 +24,7 @@ Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options);
 artifact::Signature signature_of(const Graph& graph);
 
 struct CompileOptions {
-  std::string target = "host";
+  Pipeline pipeline = pipeline_without({});
   /// Puts guard pages round every buffer, to catch generated code that passes an end. Slow.
   bool guard_pages = false;
   /// A folder that gets the IR after each stage.
@@ -32,7 +32,6 @@ struct CompileOptions {
   /// Told which stage is running, and how many of its steps are done. It may throw to cancel. Weights report as they
   /// are produced, so it must stay valid until the contents are written.
   std::function<void(std::string_view stage, std::int64_t done, std::int64_t total)> progress;
-  Pipeline pipeline = pipeline_without({}, target);
 };
 
 /// Compiles `graph`. The result keeps alive all that its weights need.

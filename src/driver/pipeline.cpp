@@ -25,10 +25,10 @@ void expect_optional(const std::vector<NamedPass>& passes, const std::string& na
 
 }  // namespace
 
-Pipeline pipeline_without(const std::vector<std::string>& disabled, const std::string& target) {
+Pipeline pipeline_without(const std::vector<std::string>& disabled, const Target& target) {
   std::vector<NamedPass> passes = optimizing_passes();
   const auto add = [&](std::string_view name, Graph (*pass)(const Graph&, const Target&)) {
-    passes.push_back({name, [pass, target](const Graph& graph) { return pass(graph, find_target(target)); }});
+    passes.push_back({name, [pass, target](const Graph& graph) { return pass(graph, target); }});
   };
   add("planar_convolutions", passes::planar_convolutions);
   passes.push_back({"orient_contractions", passes::orient_contractions});
@@ -37,7 +37,7 @@ Pipeline pipeline_without(const std::vector<std::string>& disabled, const std::s
 
   const auto is_disabled = [&](std::string_view name) { return std::ranges::count(disabled, name) > 0; };
   std::erase_if(passes, [&](const NamedPass& pass) { return is_disabled(pass.name); });
-  return {std::move(passes), !is_disabled(kFusion)};
+  return {target, std::move(passes), !is_disabled(kFusion)};
 }
 
 }  // namespace kiln

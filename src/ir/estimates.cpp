@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/text.h"
+
 namespace kiln {
 namespace {
 
@@ -38,5 +40,11 @@ double estimate(const Dim& dim, double symbol) {
 
 double typical(const Dim& dim) { return std::max(std::abs(estimate(dim, kTypicalSymbol)), 1.0); }
 double modest(const Dim& dim) { return std::max(std::abs(estimate(dim, kModestSymbol)), 1.0); }
+
+std::string known_sizes(const Shape& shape) {
+  std::vector<std::string> sizes;
+  for (const Dim& dim : shape) sizes.push_back(dim.is_constant() ? to_string(dim) : "?");
+  return to_string(sizes);
+}
 
 }  // namespace kiln

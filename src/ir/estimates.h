@@ -10,4 +10,7 @@ double typical(const Dim& dim);
 /// As `typical`, but at the small end: for choices that must also suit a batch of one.
 double modest(const Dim& dim);
 
+/// "[?, 56, 64]": the sizes that are known, and nothing of what one model calls the others.
+std::string known_sizes(const Shape& shape);
+
 }  // namespace kiln

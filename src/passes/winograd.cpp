@@ -149,8 +149,10 @@ Value fastest_form(const Node& node, const Convolution& convolution, const Targe
   Ints sizes{1, 2, 4};
   std::ranges::sort(sizes, {},
                     [&](std::int64_t size) { return std::pair(cycles_for(convolution, size, target), size); });
-  Decision decision{
-      cat("convolution of ", convolution.image.shape(), " with ", convolution.weights.shape()), {}, node.origins};
+  Decision decision{cat("convolution of ", known_sizes(convolution.image.shape()), " with ",
+                        known_sizes(convolution.weights.shape())),
+                    {},
+                    node.origins};
   for (const std::int64_t size : sizes) decision.options.push_back(size == 1 ? "direct" : cat("F(", size, ",3)"));
   const std::int64_t size = sizes[target.advisor ? target.advisor(decision) : 0];
   if (size == 1) return {};

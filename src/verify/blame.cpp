@@ -8,18 +8,9 @@
 #include "passes/queries.h"
 #include "reference/interpreter.h"
 #include "support/error.h"
-#include "verify/difference.h"
 
 namespace kiln::verification {
 namespace {
-
-/// To refuse inputs that the interpreter took is to be wrong too.
-bool gives(const Engine& engine, const Tensors& inputs, const Tensors& expected) try {
-  return std::ranges::equal(engine(inputs), expected,
-                            [](const Tensor& a, const Tensor& b) { return !difference(a, b); });
-} catch (const Error&) {
-  return false;
-}
 
 /// One of `count` steps that is wrong while the one before it, if any, is right. The last is known to be wrong.
 std::size_t bisect(std::size_t count, const std::function<bool(std::size_t)>& is_right) {
@@ -86,7 +77,8 @@ std::optional<std::string> faulty_pass(const Graph& graph, const Tensors& inputs
     return gives([&](const Tensors& given) { return interpret(stages[stage], given); }, inputs, expected);
   };
   if (!is_right(stages.size() - 1)) return std::string(pipeline.passes[bisect(stages.size(), is_right)].name);
-  if (pipeline.fusion && gives(compile(graph, {pipeline.passes, false}), inputs, expected)) return std::string(kFusion);
+  const Pipeline unfused{pipeline.target, pipeline.passes, false};
+  if (pipeline.fusion && gives(compile(graph, unfused), inputs, expected)) return std::string(kFusion);
   return std::nullopt;
 }
 

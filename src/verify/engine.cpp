@@ -1,12 +1,21 @@
 #include "verify/engine.h"
 
+#include <algorithm>
+
 #include "artifact/writer.h"
-#include "runtime/context.h"
+#include "support/error.h"
+#include "verify/difference.h"
 
 namespace kiln::verification {
-namespace {
 
-Tensors run_on_copies(runtime::Context& context, const Tensors& inputs) {
+artifact::Artifact compile_in_memory(const Graph& graph, const CompileOptions& options) {
+  const std::string name = "the compiled model";
+  const OutputFile file = OutputFile::in_memory(name);
+  artifact::write(compile(graph, options), file);
+  return artifact::read(file.descriptor(), name);
+}
+
+Tensors run_on_copies(runtime::Context& context, const Tensors& inputs, runtime::Trace* trace) {
   std::vector<std::vector<std::byte>> copies;
   std::vector<abi::Tensor> arguments;
   for (const Tensor& input : inputs) {
@@ -14,7 +23,7 @@ Tensors run_on_copies(runtime::Context& context, const Tensors& inputs) {
     arguments.push_back({data, input.shape().data(), std::ssize(input.shape()), static_cast<int>(input.dtype())});
   }
   Tensors outputs;
-  for (const runtime::Output& output : context.run(arguments)) {
+  for (const runtime::Output& output : context.run(arguments, trace)) {
     const DType dtype = context.model().signature().outputs[outputs.size()].dtype;
     const auto* data = static_cast<const std::byte*>(output.data);
     const std::int64_t bytes = product(to_shape(output.shape)).value() * size_of(dtype);
@@ -23,8 +32,6 @@ Tensors run_on_copies(runtime::Context& context, const Tensors& inputs) {
   return outputs;
 }
 
-}  // namespace
-
 Engine load_engine(artifact::Artifact artifact, int threads) {
   const auto model = std::make_shared<const runtime::Model>(std::move(artifact));
   const auto context = std::make_shared<runtime::Context>(model, threads);
@@ -32,10 +39,14 @@ Engine load_engine(artifact::Artifact artifact, int threads) {
 }
 
 Engine compile_engine(const Graph& graph, const CompileOptions& options, int threads) {
-  const std::string name = "the compiled model";
-  const OutputFile file = OutputFile::in_memory(name);
-  artifact::write(compile(graph, options), file);
-  return load_engine(artifact::read(file.descriptor(), name), threads);
+  return load_engine(compile_in_memory(graph, options), threads);
+}
+
+bool gives(const Engine& engine, const Tensors& inputs, const Tensors& expected) try {
+  return std::ranges::equal(engine(inputs), expected,
+                            [](const Tensor& a, const Tensor& b) { return !difference(a, b); });
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace kiln::verification

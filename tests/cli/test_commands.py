@@ -44,6 +44,7 @@ def test_help_and_the_version_are_printed():
         "profile",
         "inspect",
         "verify",
+        "tune",
     ]
     assert "--inputs" in succeed("run", "--help").stdout
     assert succeed("--version").stdout == f"kiln {kiln.__version__}\n"

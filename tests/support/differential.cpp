@@ -92,7 +92,7 @@ testing::AssertionResult every_artifact_gives(const Graph& graph, const std::vec
   for (const bool guard_pages : {false, true}) {
     for (const std::string& target : runnable_targets()) {
       const std::string found =
-          first_difference(graph, {.target = target, .guard_pages = guard_pages}, calls, expected);
+          first_difference(graph, {pipeline_without({}, find_target(target)), guard_pages}, calls, expected);
       if (found.empty()) continue;
       return testing::AssertionFailure() << cat(target, guard_pages ? " with guard pages" : "", ", ", found, "\n",
                                                 graph);

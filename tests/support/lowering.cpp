@@ -23,6 +23,7 @@ Graph with_weights(std::string_view text) {
     if (node->is(Primitive::kParameter)) continue;
     Values operands;
     for (const Value& operand : node->operands) operands.push_back(copies.at(operand));
+    graph.set_origins(node->origins);
     for (const Value& result : graph.add_like(*node, operands).results()) copies[node->result(result.index())] = result;
   }
   for (const Graph::Output& output : source.outputs())
@@ -31,7 +32,7 @@ Graph with_weights(std::string_view text) {
 }
 
 Lowering::Lowering(const Graph& source)
-    : graph(optimize(source, {}, pipeline_without({}, "x86-64-v4").passes)),
+    : graph(optimize(source, {}, pipeline_without({}, find_target("x86-64-v4")).passes)),
       lowered(lower::lower(graph, find_target("x86-64-v4"))) {}
 
 std::vector<std::string> Lowering::strategies() const {

@@ -40,11 +40,12 @@ class PartEmitter {
 };
 
 /// Gives the strategies of the part, in order.
-std::string describe(const Part& part, const Plan& plan, const std::set<BufferId>& local, Kernel& kernel) {
+std::string describe(const Part& part, const KernelContext& context, const std::set<BufferId>& local, Kernel& kernel) {
   std::vector<std::string_view> strategies;
   const auto add = [&](const Schedule& schedule) {
     strategies.push_back(schedule.strategy);
-    kernel.work.add(plan, schedule.formula, local);
+    confirm_decisions(context.target, schedule);
+    kernel.work.add(context.plan, schedule.formula, local);
     kernel.origins.insert(schedule.formula.origins.begin(), schedule.formula.origins.end());
   };
   if (part.feeder) add(part.feeder->schedule);
@@ -63,7 +64,7 @@ Kernel build_kernel(const KernelContext& context, const std::vector<Part>& parts
   std::vector<std::string> strategies;
   for (const Part& part : parts) {
     kernel.tasks = kernel.tasks + emitters.emplace_back(frame, part, context.target, scratch, local).tasks();
-    strategies.push_back(describe(part, context.plan, local, kernel));
+    strategies.push_back(describe(part, context, local, kernel));
   }
 
   builder.for_each_task(kernel.tasks, [&](const Dim& task) {

@@ -199,7 +199,7 @@ void choose_tile(Schedule& schedule, const Target& target) {
   tiles.resize(std::min(tiles.size(), kTilesOffered));
   std::vector<std::string> names;
   for (const auto& [cycles, vectors, height] : tiles) names.push_back(cat(height, "x", vectors));
-  std::tie(schedule.cycles, schedule.vectors, schedule.height) = tiles[decide(target, "tile", schedule.formula, names)];
+  std::tie(schedule.cycles, schedule.vectors, schedule.height) = tiles[decide(target, "tile", schedule, names)];
   schedule.tile_cycles = model.tile_cycles(schedule.height, schedule.vectors);
 }
 

@@ -38,19 +38,30 @@ std::optional<Schedule> choose_schedule(const Problem& problem) {
   std::erase_if(offers, [least = offers[0].cycles](const Schedule& offer) { return offer.cycles > kHopeless * least; });
   std::vector<std::string> names;
   for (const Schedule& offer : offers) names.emplace_back(offer.strategy);
-  return std::move(offers[decide(problem.target, "strategy", offers[0].formula, names)]);
+  const std::size_t chosen = decide(problem.target, "strategy", offers[0], names);
+  if (chosen > 0) offers[chosen].decisions.push_back(offers[0].decisions.back());
+  return std::move(offers[chosen]);
 }
 
-std::size_t decide(const Target& target, std::string_view what, const Formula& formula,
-                   std::vector<std::string> options) {
+std::size_t decide(const Target& target, std::string_view what, Schedule& schedule, std::vector<std::string> options) {
   if (!target.advisor || options.size() < 2) return 0;
+  const Formula& formula = schedule.formula;
   const auto& [groups, rows, columns, layers] = formula.space;
-  std::string key = cat(what, " of ", Shape{groups, rows, layers, columns}, " over ", formula.reduced, ":");
+  std::string key =
+      cat(what, " of ", known_sizes({groups, rows, layers, columns}), " over ", known_sizes(formula.reduced), ":");
   for (const Term& term : formula.terms) {
-    if (term.access) key += cat(" ", term.access->value.type());
+    if (term.access) key += cat(" ", term.dtype, known_sizes(term.access->value.shape()));
     if (term.kind == Term::Kind::kApply) key += cat(" ", info(term.function).name);
   }
-  return target.advisor({key, std::move(options), formula.origins});
+  schedule.decisions.push_back({key, std::move(options), formula.origins, true});
+  return target.advisor(schedule.decisions.back());
+}
+
+void confirm_decisions(const Target& target, const Schedule& schedule) {
+  for (Decision decision : schedule.decisions) {
+    decision.provisional = false;
+    target.advisor(decision);
+  }
 }
 
 }  // namespace kiln::lower

@@ -43,6 +43,8 @@ struct Schedule {
   /// Estimated, for one tile and for the whole stage.
   double tile_cycles = 0;
   double cycles = 0;
+  /// Those that led to it, if the target has an advisor.
+  std::vector<Decision> decisions;
 
   std::int64_t width() const { return std::int64_t{lanes} * vectors; }
   /// The size, over all layers and columns of one group, of what `panel` loads.
@@ -63,10 +65,11 @@ struct Problem {
 /// The cheapest schedule. Only if the problem sets a space may there be none.
 std::optional<Schedule> choose_schedule(const Problem& problem);
 
-/// The position of the one to take among `options` for the `what` of `formula`, which are in the order of their
+/// The position of the one to take among `options` for the `what` of `schedule`, which are in the order of their
 /// estimates.
-std::size_t decide(const Target& target, std::string_view what, const Formula& formula,
-                   std::vector<std::string> options);
+std::size_t decide(const Target& target, std::string_view what, Schedule& schedule, std::vector<std::string> options);
+/// Tells the target's advisor which of its answers matter, now that `schedule` goes into a kernel.
+void confirm_decisions(const Target& target, const Schedule& schedule);
 
 /// The strategies. Each gives its best schedule, if it applies.
 std::optional<Schedule> schedule_register_tiles(const Problem& problem);
