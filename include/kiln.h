@@ -111,6 +111,10 @@ kiln_status kiln_context_set_input(kiln_context* context, const char* name, kiln
 /* Checks the inputs against the model, and runs it. */
 kiln_status kiln_context_run(kiln_context* context);
 
+/* A model that was compiled with state keeps it in each context, from run to run; its ports are not among the inputs
+ * and outputs. After this, the next run starts from zeros, as the first did. Ignores NULL. */
+void kiln_context_reset(kiln_context* context);
+
 /* The outputs of the last run in order, then NULL; none if that run failed. They are good until the next run has
  * returned, so they can be its inputs. */
 const kiln_tensor* kiln_context_output(const kiln_context* context, size_t index);

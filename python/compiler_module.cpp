@@ -2,6 +2,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
@@ -10,12 +11,14 @@
 #include <mutex>
 
 #include "arrays.h"
+#include "artifact/signature.h"
 #include "artifact/writer.h"
 #include "cli/commands.h"
 #include "cli/interpreted.h"
 #include "cli/progress.h"
 #include "driver/driver.h"
 #include "manifest.h"
+#include "passes/keep_state.h"
 #include "target/target.h"
 #include "tune/records.h"
 
@@ -33,11 +36,21 @@ constexpr auto kSignalCheckInterval = 50ms;
 /// A graph that Python threads may share. Compiling or interpreting one draws fresh symbols from it, so they take
 /// turns.
 struct SharedGraph {
-  explicit SharedGraph(Graph read) : graph(std::move(read)), signature(signature_of(graph)) {}
+  explicit SharedGraph(Graph read, std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>())
+      : graph(std::move(read)), signature(without_state(signature_of(graph))), mutex(std::move(mutex)) {}
 
   const Graph graph;
   const artifact::Signature signature;
-  std::mutex mutex;
+  /// Graphs that are made from one another share their symbols, and so this.
+  const std::shared_ptr<std::mutex> mutex;
+};
+
+/// One thread's runs of a graph.
+struct Interpreter {
+  explicit Interpreter(const SharedGraph& shared) : mutex(*shared.mutex), context(shared.graph) {}
+
+  std::mutex& mutex;
+  cli::InterpretedContext context;
 };
 
 std::optional<std::string> text_of(const std::optional<Path>& path) {
@@ -64,6 +77,12 @@ SharedGraph* read_bytes(const nb::bytes& model, const ReadOptions& options) {
   return new SharedGraph(read_model(bytes, options));
 }
 
+SharedGraph* with_state(const SharedGraph& shared, const passes::StateNames& names) {
+  const nb::gil_scoped_release release;
+  const std::lock_guard lock(*shared.mutex);
+  return new SharedGraph(passes::keep_state(shared.graph, names), shared.mutex);
+}
+
 /// Runs Python's signal handlers, so that Ctrl-C throws.
 void check_signals() {
   const nb::gil_scoped_acquire acquire;
@@ -76,7 +95,7 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
     const nb::gil_scoped_release release;
-    const std::lock_guard lock(shared.mutex);
+    const std::lock_guard lock(*shared.mutex);
     cli::ProgressLine line(kProgressDelay);
     std::chrono::steady_clock::time_point next_check;
     const auto progress = [&](std::string_view stage, std::int64_t done, std::int64_t total) {
@@ -92,10 +111,10 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
   return nb::module_::import_("kiln._runtime").attr("load_descriptor")(file.descriptor());
 }
 
-nb::list interpret_graph(SharedGraph& shared, const nb::list& arrays) {
-  return call_with_arrays(shared.signature, arrays, [&](std::span<const abi::Tensor> inputs) {
-    const std::lock_guard lock(shared.mutex);
-    return cli::run_interpreted(shared.graph, inputs);
+nb::list interpret_graph(Interpreter& interpreter, const nb::list& arrays) {
+  return call_with_arrays(interpreter.context.signature(), arrays, [&](std::span<const abi::Tensor> inputs) {
+    const std::lock_guard lock(interpreter.mutex);
+    return interpreter.context.run(inputs);
   });
 }
 
@@ -133,7 +152,11 @@ NB_MODULE(_compiler, module) {
       .def_ro("signature", &SharedGraph::signature)
       .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
            nb::arg("disabled_passes"), nb::arg("tuning").none())
-      .def("run", interpret_graph);
+      .def("with_state", with_state);
+  nb::class_<Interpreter>(module, "Interpreter")
+      .def(nb::init<const SharedGraph&>(), nb::keep_alive<1, 2>())
+      .def("run", interpret_graph)
+      .def("reset", [](Interpreter& interpreter) { interpreter.context.state().reset(); });
   module.def("read_file", read_file);
   module.def("read_bytes", read_bytes);
   bind_manifest(module);

@@ -98,6 +98,7 @@ void bind_model(nb::module_& module) {
 
   nb::class_<Context>(module, "Context")
       .def(nb::init<std::shared_ptr<Model>, std::int64_t>())
+      .def("reset", [](Context& context) { context.state().reset(); })
       .def("run", [](Context& context, const nb::list& arrays) {
         return call_with_arrays(context.model().signature(), arrays,
                                 [&](const auto& inputs) { return context.run(inputs); });

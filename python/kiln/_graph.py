@@ -64,6 +64,14 @@ def _checked_shapes(shapes: Shapes | None) -> Shapes:
     return {name: _checked_shape(name, shape) for name, shape in shapes.items()}
 
 
+def _checked_state(state: Mapping[str, str] | None) -> list[tuple[str, str]]:
+    if state is None:
+        return []
+    if not isinstance(state, Mapping) or not all(isinstance(name, str) for pair in state.items() for name in pair):
+        raise Error(f"state must be a dict from the name of an output to the name of an input, not {state!r}")
+    return list(state.items())
+
+
 def check_source(source: object) -> None:
     if hasattr(source, "SerializeToString"):
         raise Error(f"cannot read a {type(source).__name__}: pass its .SerializeToString(), or the path of its file")
@@ -135,6 +143,7 @@ def compile(
     shapes: Shapes | None = None,
     threads: int | None = None,
     *,
+    state: Mapping[str, str] | None = None,
     tuning: Path | None = None,
     guard_pages: bool = False,
     dump: Path | None = None,
@@ -143,17 +152,22 @@ def compile(
     """Compiles a model: a file, its bytes, or what `read` gave.
 
     `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes` is as for `read`, and
-    `threads` as for `load`. `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults
-    if it passes the end of a buffer. `dump` is a folder that gets the IR after each stage. `disable_passes` names
-    optimisations to leave out, such as "fusion".
+    `threads` as for `load`. `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
+    `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults if it passes the end of a
+    buffer. `dump` is a folder that gets the IR after each stage. `disable_passes` names optimisations to leave out,
+    such as "fusion".
     """
+    from kiln import _compiler
+
     if not isinstance(tuning, str | os.PathLike | None):
         raise Error(f"tuning is the path of a file that `kiln tune` wrote, not {type(tuning).__name__}")
-    count, shapes = thread_count(threads), _checked_shapes(shapes)
+    count, shapes, pairs = thread_count(threads), _checked_shapes(shapes), _checked_state(state)
     if isinstance(source, Graph):
         graph = (source._with_shapes(shapes) if shapes else source)._native
     else:
         graph = read(source, shapes)._native
+    if pairs:
+        graph = graph.with_state(pairs)
     if target != "reference":
         return model_of(graph.compile(target, guard_pages, dump, _names(disable_passes) or [], tuning), count)
     if guard_pages or dump is not None:
@@ -162,4 +176,4 @@ def compile(
         raise Error("disable_passes needs a target that is compiled")
     if tuning is not None:
         raise Error("tuning needs a target that is compiled")
-    return Model(graph.signature, lambda: graph)
+    return Model(graph.signature, lambda: _compiler.Interpreter(graph))

@@ -21,10 +21,11 @@ class Runner(Protocol):
     """A context of the runtime, or the interpreter."""
 
     def run(self, arrays: list[Array], /) -> list[tuple[list[int], Array | int]]: ...
+    def reset(self) -> None: ...
 
 
 class Model:
-    """What `compile` and `load` give. Any number of threads may run it at once."""
+    """What `compile` and `load` give. Any number of threads may run it at once, each with its own state."""
 
     def __init__(
         self, signature: _runtime.Signature, make_runner: Callable[[], Runner], artifact: _runtime.Model | None = None
@@ -70,8 +71,12 @@ class Model:
         outputs = self._call(inputs)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
+    def reset(self) -> None:
+        """Forgets the calling thread's state, so that its next run starts from zeros."""
+        self._runner().reset()
+
     def save(self, path: Path) -> None:
-        """Writes the artifact, atomically."""
+        """Writes the artifact, atomically. It says what is state, but does not hold the state's value."""
         if self._artifact is None:
             raise Error('the target "reference" is the interpreter, and has no artifact to save')
         self._artifact.save(path)

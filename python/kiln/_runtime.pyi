@@ -54,6 +54,7 @@ class Context:
     """Serves one thread at a time."""
 
     def __init__(self, model: Model, threads: int, /) -> None: ...
+    def reset(self) -> None: ...
     def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], NDArray[np.uint8] | int]]:
         """Takes dense arrays of the right types, one for each input.
 

@@ -94,6 +94,10 @@ struct Services {
 
   /// A function of one argument ignores `y`.
   double (*math)(MathFunction function, double x, double y);
+
+  /// Makes room for `length` positions along the axis on which the state `input` grows, and gives how many there is
+  /// room for. That is the axis's extent in the input's layout, which is not dense. The input's data may move.
+  std::int64_t (*reserve)(Call*, std::int64_t input, std::int64_t length);
 };
 
 /// A control character, which `quote` keeps out of the names in a message.

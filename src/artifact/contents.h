@@ -37,9 +37,25 @@ struct Port {
   std::optional<std::vector<Extent>> outline;
 };
 
+/// An input and an output that the caller does not see: the runtime feeds each call what the last one gave. Before the
+/// first, the input is zeros, and a symbol in its shape that no other input has is 0.
+struct State {
+  /// The code appends to the input where it lies, and asks the runtime to `reserve` the room.
+  struct Growth {
+    std::int64_t axis;
+    /// In memory the axis comes after all the others.
+    bool stored_last;
+  };
+
+  std::int64_t input;
+  std::int64_t output;
+  std::optional<Growth> growth;
+};
+
 struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<State> states;
 };
 
 /// One line of `kiln inspect`: a kernel launch of the entry point.

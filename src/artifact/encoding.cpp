@@ -18,6 +18,8 @@ auto fields(Is<Port> auto& port) {
   return std::tie(port.name, port.dtype, port.shape, port.alias, port.role, port.outline);
 }
 auto fields(Is<Signature> auto& signature) { return std::tie(signature.inputs, signature.outputs); }
+auto fields(Is<State::Growth> auto& growth) { return std::tie(growth.axis, growth.stored_last); }
+auto fields(Is<State> auto& state) { return std::tie(state.input, state.output, state.growth); }
 auto fields(Is<KernelSummary> auto& kernel) { return std::tie(kernel.strategy, kernel.sources); }
 auto fields(Is<Code> auto& code) {
   return std::tie(code.target, code.architecture, code.features, code.entry_offset, code.guard_pages);
@@ -109,10 +111,12 @@ class Decoder {
 }  // namespace
 
 std::vector<std::byte> encode(const Signature& signature) { return Encoder(signature).bytes(); }
+std::vector<std::byte> encode(const std::vector<State>& states) { return Encoder(states).bytes(); }
 std::vector<std::byte> encode(const Code& code) { return Encoder(code).bytes(); }
 std::vector<std::byte> encode(const std::vector<KernelSummary>& kernels) { return Encoder(kernels).bytes(); }
 
 void decode(std::span<const std::byte> bytes, Signature& signature) { const Decoder decoder(bytes, signature); }
+void decode(std::span<const std::byte> bytes, std::vector<State>& states) { const Decoder decoder(bytes, states); }
 void decode(std::span<const std::byte> bytes, Code& code) { const Decoder decoder(bytes, code); }
 void decode(std::span<const std::byte> bytes, std::vector<KernelSummary>& kernels) {
   const Decoder decoder(bytes, kernels);

@@ -31,6 +31,7 @@ inline constexpr std::size_t kChecksummedFrom = offsetof(Header, version);
 
 using Tag = std::array<char, 4>;
 inline constexpr Tag kSignatureTag{'S', 'I', 'G', 'N'};
+inline constexpr Tag kStateTag{'S', 'T', 'A', 'T'};
 inline constexpr Tag kVariantTag{'V', 'A', 'R', 'I'};
 inline constexpr Tag kCodeTag{'C', 'O', 'D', 'E'};
 inline constexpr Tag kKernelsTag{'K', 'E', 'R', 'N'};

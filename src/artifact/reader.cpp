@@ -12,7 +12,7 @@
 namespace kiln::artifact {
 namespace {
 
-constexpr std::array kKnownTags{kSignatureTag, kVariantTag, kCodeTag, kKernelsTag, kWeightsTag};
+constexpr std::array kKnownTags{kSignatureTag, kStateTag, kVariantTag, kCodeTag, kKernelsTag, kWeightsTag};
 
 std::string name_of(const Tag& tag) { return quote({tag.data(), tag.size()}); }
 
@@ -98,6 +98,13 @@ Signature read_signature(const Table& table) {
   for (const Port& output : signature.outputs) {
     if (output.alias && *output.alias >= std::ssize(signature.inputs)) {
       damaged("output ", quote(output.name), " overwrites an input that does not exist");
+    }
+  }
+  if (const Section* states = table.find(kStateTag, 0)) decode(table.checked(*states), signature.states);
+  for (const auto& [input, output, growth] : signature.states) {
+    if (input >= std::ssize(signature.inputs) || output >= std::ssize(signature.outputs) ||
+        (growth && growth->axis >= std::ssize(signature.inputs[input].shape))) {
+      damaged("its state has a port or an axis that does not exist");
     }
   }
   return signature;

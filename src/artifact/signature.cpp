@@ -1,5 +1,7 @@
 #include "artifact/signature.h"
 
+#include <algorithm>
+
 #include "support/text.h"
 
 namespace kiln::artifact {
@@ -13,6 +15,29 @@ std::string describe(const Extent& extent) {
 }
 
 }  // namespace
+
+bool is_state_input(const Signature& signature, std::size_t index) {
+  return std::ranges::count(signature.states, index, &State::input) > 0;
+}
+
+bool is_state_output(const Signature& signature, std::size_t index) {
+  return std::ranges::count(signature.states, index, &State::output) > 0;
+}
+
+Signature without_state(const Signature& signature) {
+  Signature visible;
+  std::vector<std::int64_t> positions;
+  for (std::size_t index = 0; index < signature.inputs.size(); ++index) {
+    positions.push_back(std::ssize(visible.inputs));
+    if (!is_state_input(signature, index)) visible.inputs.push_back(signature.inputs[index]);
+  }
+  for (std::size_t index = 0; index < signature.outputs.size(); ++index) {
+    if (is_state_output(signature, index)) continue;
+    Port& port = visible.outputs.emplace_back(signature.outputs[index]);
+    if (port.alias) port.alias = positions[*port.alias];
+  }
+  return visible;
+}
 
 std::string type_of(const Port& port) {
   std::vector<std::string> extents;

@@ -1,4 +1,4 @@
-// Signatures as text.
+// Signatures as a caller sees them, and as text.
 #pragma once
 
 #include <string>
@@ -6,6 +6,11 @@
 #include "artifact/contents.h"
 
 namespace kiln::artifact {
+
+bool is_state_input(const Signature& signature, std::size_t index);
+bool is_state_output(const Signature& signature, std::size_t index);
+/// The ports that a caller gives and gets.
+Signature without_state(const Signature& signature);
 
 /// The type and shape of `port`: "float32[batch, 128]". Text from the model is quoted unless it is plain.
 std::string type_of(const Port& port);

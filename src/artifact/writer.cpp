@@ -79,8 +79,10 @@ class Writer {
 }  // namespace
 
 void write(const Contents& contents, const OutputFile& file) {
-  Writer writer(file, 1 + kSectionsPerVariant * contents.variants.size());
+  const std::vector<State>& states = contents.signature.states;
+  Writer writer(file, (states.empty() ? 1 : 2) + kSectionsPerVariant * contents.variants.size());
   writer.add(kSignatureTag, 0, 0, encode(contents.signature));
+  if (!states.empty()) writer.add(kStateTag, 0, 0, encode(states));
   std::uint16_t index = 0;
   for (const auto& [code, weights] : contents.variants) {
     writer.add(kVariantTag, 0, index, encode(code));

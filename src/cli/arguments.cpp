@@ -26,6 +26,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "The size of every input dimension of that name");
   add_repeated(command, "--const", arguments.constants, "INPUT=VALUE", "Make an input constant: 1, [2,3] or FILE.npy");
+  add_repeated(command, "--state", arguments.states, "OUTPUT=INPUT", "Keep an output as the next run's input");
   add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
   if (which == Command::kTune) return command;
   command.add_option("--dump", arguments.dump, "Write the IR after each stage into a folder")->type_name("FOLDER");

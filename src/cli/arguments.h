@@ -20,6 +20,7 @@ struct Arguments {
   std::vector<std::string> shapes;
   std::vector<std::string> dimensions;
   std::vector<std::string> constants;
+  std::vector<std::string> states;
   std::optional<std::string> dump;
   bool guard_pages = false;
   std::vector<std::string> disabled_passes;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "artifact/signature.h"
 #include "artifact/writer.h"
 #include "cli/inputs.h"
 #include "cli/interruption.h"
@@ -47,10 +48,10 @@ void run_command(const Arguments& arguments) {
   }
   NamedArrays given = read_inputs(arguments);
   const Runner runner = make_runner(arguments);
-  const std::vector<artifact::Port>& ports = runner.signature.outputs;
+  const std::vector<artifact::Port> ports = without_state(runner.signature).outputs;
   if (to_npy && ports.size() != 1) fail("an .npy file holds one array, but the model has ", ports.size(), " outputs");
   const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
-  const std::vector<runtime::Output> outputs = runner.run(inputs.views);
+  const std::vector<runtime::Output> outputs = runner.run(runner.state.load(inputs.views));
 
   std::vector<std::pair<std::string, abi::Tensor>> tensors;
   for (std::size_t index = 0; index < ports.size(); ++index) {
@@ -69,13 +70,14 @@ void bench_command(const Arguments& arguments) {
   NamedArrays given = read_inputs(arguments);
   const Runner runner = make_runner(arguments);
   const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
-  for (const auto end = Clock::now() + kWarmUpTime; Clock::now() < end;) runner.run(inputs.views);
+  for (const auto end = Clock::now() + kWarmUpTime; Clock::now() < end;) runner.run(runner.state.load(inputs.views));
 
   std::vector<double> times;
   const auto end = Clock::now() + kBenchTime;
   do {
+    const std::vector<abi::Tensor> views = runner.state.load(inputs.views);  // so that each run is the same step
     const auto start = Clock::now();
-    runner.run(inputs.views);
+    runner.run(views);
     times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
   } while (arguments.runs ? std::ssize(times) < *arguments.runs : Clock::now() < end);
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "artifact/signature.h"
 #include "cli/inputs.h"
 #include "cli/options.h"
 #include "import/onnx/tensor_file.h"
@@ -22,19 +23,24 @@ bool has_port(const Ports& ports, const std::string& name) {
   return std::ranges::count(ports, name, &artifact::Port::name) > 0;
 }
 
-std::vector<Tensor> arrange_outputs(const NamedArrays& arrays, const Ports& ports) {
+Expected arrange_outputs(const NamedArrays& arrays, const artifact::Signature& signature) {
+  const Ports& ports = signature.outputs;
   std::vector<std::string> names;
   for (const artifact::Port& port : ports) names.push_back(quote(port.name));
   for (const auto& [name, array] : arrays) {
     if (!has_port(ports, name)) fail("the model has no output ", quote(name), "; its outputs are ", join(names));
   }
-  std::vector<Tensor> tensors;
+  Expected tensors;
   for (const artifact::Port& port : ports) {
     const auto found = std::ranges::find(arrays, port.name, &NamedArrays::value_type::first);
+    if (found == arrays.end() && is_state_output(signature, tensors.size())) {
+      tensors.emplace_back();
+      continue;
+    }
     if (found == arrays.end()) fail("the expected outputs lack ", quote(port.name));
     const Array& array = found->second;
-    tensors.emplace_back(array.is_untyped && is_storage_only(port.dtype) ? port.dtype : array.dtype, array.shape,
-                         array.bytes);
+    tensors.emplace_back(std::in_place, array.is_untyped && is_storage_only(port.dtype) ? port.dtype : array.dtype,
+                         array.shape, array.bytes);
   }
   return tensors;
 }
@@ -90,7 +96,7 @@ DataSet read_folder(const fs::path& folder, const Arguments& arguments, const ar
   DataSet set = arrange(read_numbered(folder, "input", signature.inputs, constants), signature, arguments);
   set.name = folder.filename();
   const NamedArrays outputs = read_numbered(folder, "output", signature.outputs);
-  if (!outputs.empty()) set.expected = arrange_outputs(outputs, signature.outputs);
+  if (!outputs.empty()) set.expected = arrange_outputs(outputs, signature);
   return set;
 } catch (const Error& error) {
   throw error.within(quote(folder.string()));
@@ -114,7 +120,7 @@ std::vector<DataSet> read_data_sets(const Arguments& arguments, const artifact::
   if (!arguments.expected || !fs::is_directory(*arguments.expected, missing)) {
     DataSet set = arrange(read_inputs(arguments), signature, arguments);
     if (arguments.expected) {
-      set.expected = arrange_outputs(read_expected(*arguments.expected, signature.outputs), signature.outputs);
+      set.expected = arrange_outputs(read_expected(*arguments.expected, without_state(signature).outputs), signature);
     }
     return {std::move(set)};
   }

@@ -11,12 +11,15 @@
 
 namespace kiln::cli {
 
+/// A tensor for each output, though state may lack one.
+using Expected = std::vector<std::optional<Tensor>>;
+
 /// The tensors are in the signature's order, and the inputs have been checked against it.
 struct DataSet {
   /// Its folder, if it has one.
   std::string name;
   std::vector<Tensor> inputs;
-  std::optional<std::vector<Tensor>> expected;
+  std::optional<Expected> expected;
   bool random = false;
 };
 

@@ -1,8 +1,10 @@
 #include "cli/inputs.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <random>
 
+#include "artifact/signature.h"
 #include "cli/options.h"
 #include "runtime/inputs.h"
 #include "support/error.h"
@@ -29,17 +31,23 @@ Sizes symbol_sizes(const artifact::Signature& signature, const ReadOptions& opti
   return sizes;
 }
 
-/// A symbol that has no size is 1.
-Ints resolve(const std::vector<artifact::Extent>& extents, const Sizes& sizes) {
+/// A symbol that has no size is `otherwise`.
+Ints resolve(const std::vector<artifact::Extent>& extents, const Sizes& sizes, std::int64_t otherwise) {
   Ints shape;
   for (const artifact::Extent& extent : extents) {
     if (const auto* symbol = std::get_if<std::string>(&extent)) {
-      shape.push_back(sizes.contains(*symbol) ? sizes.at(*symbol) : 1);
+      shape.push_back(sizes.contains(*symbol) ? sizes.at(*symbol) : otherwise);
     } else {
       shape.push_back(std::get<std::int64_t>(extent));
     }
   }
   return shape;
+}
+
+void add_sizes(const std::vector<artifact::Extent>& extents, const Ints& shape, Sizes& sizes) {
+  for (std::size_t axis = 0; axis < extents.size() && axis < shape.size(); ++axis) {
+    if (const auto* symbol = std::get_if<std::string>(&extents[axis])) sizes.emplace(*symbol, shape[axis]);
+  }
 }
 
 /// Floats are uniform from -1 to 1. Integers are 0 or 1, which are valid as masks and as indices into nearly anything.
@@ -52,7 +60,10 @@ Array random_array(DType dtype, const Ints& shape, std::mt19937& random) {
 }
 
 NamedArrays random_inputs(const artifact::Signature& signature, const ReadOptions& options) {
-  const Sizes sizes = symbol_sizes(signature, options);
+  // A symbol with no size is 1, unless only state has it: that starts empty.
+  Sizes sizes = symbol_sizes(signature, options);
+  for (const artifact::Port& port : without_state(signature).inputs)
+    add_sizes(port.shape, resolve(port.shape, sizes, 1), sizes);
   std::mt19937 random(kSeed);
   NamedArrays arrays;
   std::vector<std::string> described;
@@ -61,12 +72,26 @@ NamedArrays random_inputs(const artifact::Signature& signature, const ReadOption
       fail("cannot make up a sequence: give the elements of all its tensors as one vector, and their shapes as the ",
            "rows of ", quote(name));
     }
-    const Ints shape = resolve(options.shapes.contains(name) ? options.shapes.at(name) : declared, sizes);
+    const Ints shape = resolve(options.shapes.contains(name) ? options.shapes.at(name) : declared, sizes,
+                               is_state_input(signature, arrays.size()) ? 0 : 1);
     arrays.emplace_back(name, random_array(dtype, shape, random));
     described.push_back(cat(quote(name), " ", dtype, shape));
   }
   std::fprintf(stderr, "note: no inputs were given, so they are random (seed %d): %s\n", kSeed,
                join(described).c_str());
+  return arrays;
+}
+
+NamedArrays with_first_state(NamedArrays arrays, const artifact::Signature& signature) {
+  Sizes sizes;
+  for (const auto& [name, array] : arrays)
+    add_sizes(signature.inputs[runtime::input_index(signature, name)].shape, array.shape, sizes);
+  for (const artifact::State& state : signature.states) {
+    const artifact::Port& port = signature.inputs[state.input];
+    if (std::ranges::count(arrays, port.name, &NamedArrays::value_type::first) > 0) continue;
+    const Ints shape = resolve(port.shape, sizes, 0);
+    arrays.emplace_back(port.name, Array{port.dtype, shape, std::vector<std::byte>(byte_count(port.dtype, shape))});
+  }
   return arrays;
 }
 
@@ -82,7 +107,8 @@ NamedArrays read_inputs(const Arguments& arguments) {
 
 Inputs arrange_inputs(NamedArrays given, const artifact::Signature& signature, const Arguments& arguments) {
   const bool random = arguments.uses_random_inputs() && !signature.inputs.empty();
-  Inputs inputs{.arrays = random ? random_inputs(signature, read_options_of(arguments)) : std::move(given),
+  Inputs inputs{.arrays = random ? random_inputs(signature, read_options_of(arguments))
+                                 : with_first_state(std::move(given), signature),
                 .views = std::vector(signature.inputs.size(), runtime::kMissingInput),
                 .random = random};
   for (auto& [name, array] : inputs.arrays) {

@@ -20,6 +20,7 @@ struct Inputs {
 NamedArrays read_inputs(const Arguments& arguments);
 
 /// Puts `given` in the signature's order. If `arguments` name no file, makes seeded random inputs, and says so.
+/// State that is not given is zeros, as in a first run.
 Inputs arrange_inputs(NamedArrays given, const artifact::Signature& signature, const Arguments& arguments);
 
 }  // namespace kiln::cli

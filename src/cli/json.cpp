@@ -1,6 +1,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "artifact/signature.h"
 #include "cli/reports.h"
 
 namespace kiln::cli {
@@ -26,6 +27,16 @@ Json describe(const std::vector<artifact::Port>& ports, const artifact::Signatur
     if (port.role == artifact::Port::Role::kShapes) list.back()["role"] = "shapes";
     if (port.role == artifact::Port::Role::kPresence) list.back()["role"] = "presence";
     if (port.alias) list.back()["overwrites"] = signature.inputs[*port.alias].name;
+  }
+  return list;
+}
+
+Json describe_states(const artifact::Signature& signature) {
+  Json list = Json::array();
+  for (const auto& [input, output, growth] : signature.states) {
+    list.push_back(describe({signature.inputs[input]}, signature)[0]);
+    list.back()["from"] = signature.outputs[output].name;
+    if (growth) list.back()["grows_in_place_along"] = growth->axis;
   }
   return list;
 }
@@ -98,11 +109,12 @@ Json milliseconds_or_null(std::optional<double> seconds) { return seconds ? Json
 }  // namespace
 
 std::string to_json(const Inspection& inspection) {
-  const artifact::Signature& signature = inspection.signature;
+  const artifact::Signature signature = without_state(inspection.signature);
   Json variants = Json::array();
   for (const Inspection::Variant& variant : inspection.variants) variants.push_back(describe(variant));
   return print({{"inputs", describe(signature.inputs, signature)},
                 {"outputs", describe(signature.outputs, signature)},
+                {"state", describe_states(inspection.signature)},
                 {"variants", variants}});
 }
 

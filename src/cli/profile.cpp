@@ -13,7 +13,7 @@ Profile profile_model(const Arguments& arguments, std::chrono::seconds duration)
   NamedArrays given = read_inputs(arguments);
   const auto context = make_context(arguments);
   const artifact::Code& code = context->model().variant().code;
-  const Inputs inputs = arrange_inputs(std::move(given), context->model().signature(), arguments);
+  const Inputs inputs = arrange_inputs(std::move(given), context->model().artifact().signature, arguments);
   const profile::Timing timing = profile::time_kernels(*context, inputs.views, arguments.runs, duration);
 
   // Between two uses of a weight all the others are read. Any other operand has just been written.

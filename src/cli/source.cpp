@@ -10,6 +10,7 @@
 #include "cli/interruption.h"
 #include "cli/options.h"
 #include "driver/driver.h"
+#include "passes/keep_state.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "support/error.h"
@@ -38,6 +39,22 @@ void expect_rank(const artifact::Port& port, const std::vector<artifact::Extent>
        has_words ? kCommaHint : "");
 }
 
+/// The symbols of the axes along which state grows.
+std::set<std::string> growing_symbols(const Graph& graph, const passes::StateNames& names) {
+  std::set<std::string> symbols;
+  for (const auto& [output_name, input_name] : names) {
+    const auto output = std::ranges::find(graph.outputs(), output_name, &Graph::Output::name);
+    const auto input = std::ranges::find(graph.inputs(), input_name, &Graph::Input::name);
+    if (output == graph.outputs().end() || input == graph.inputs().end()) continue;
+    for (std::int64_t axis = 0; axis < std::min(input->value.rank(), output->value.rank()); ++axis) {
+      const Dim& extent = input->value.dim(axis);
+      const Dim& next = output->value.dim(axis);
+      if (extent.atom() && next != extent && mentions(next, extent)) symbols.insert(extent.atom()->name);
+    }
+  }
+  return symbols;
+}
+
 artifact::Artifact compile_in_memory(const Arguments& arguments) {
   ProgressLine progress;
   const OutputFile file = OutputFile::in_memory(arguments.model);
@@ -49,10 +66,26 @@ artifact::Artifact compile_in_memory(const Arguments& arguments) {
 
 bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
 
+Graph read_source(const Arguments& arguments) {
+  ReadOptions options = read_options_of(arguments);
+  if (arguments.states.empty()) return read_model(arguments.model, options);
+  const auto assignments = parse_assignments("--state", arguments.states);
+  const passes::StateNames names(assignments.begin(), assignments.end());
+  if (arguments.uses_random_inputs() && !options.dimensions.empty()) {
+    // An axis that grows has to stay open, so its --dim only sizes the random state, as it does for an artifact.
+    ReadOptions open = options;
+    open.dimensions.clear();
+    for (const std::string& name : growing_symbols(read_model(arguments.model, open), names))
+      options.dimensions.erase(name);
+  }
+  return passes::keep_state(read_model(arguments.model, options), names);
+}
+
 artifact::Artifact read_artifact(const Arguments& arguments) {
   if (arguments.target || !arguments.constants.empty() || arguments.dump || arguments.guard_pages) {
     fail(quote(arguments.model), " is already compiled; --target, --const, --dump and --guard-pages need its source");
   }
+  if (!arguments.states.empty()) fail(quote(arguments.model), " is already compiled; --state needs its source");
   if (!arguments.disabled_passes.empty())
     fail(quote(arguments.model), " is already compiled; --disable-pass needs its source");
   if (arguments.tuning) fail(quote(arguments.model), " is already compiled; --tuning needs its source");
@@ -72,7 +105,7 @@ Graph read_for_interpreter(const Arguments& arguments) {
   if (arguments.dump || arguments.guard_pages) fail("--dump and --guard-pages need a target that is compiled");
   if (!arguments.disabled_passes.empty()) fail("--disable-pass needs a target that is compiled");
   if (arguments.tuning) fail("--tuning needs a target that is compiled");
-  return read_model(arguments.model, read_options_of(arguments));
+  return read_source(arguments);
 }
 
 Pipeline pipeline_of(const Arguments& arguments) {
@@ -94,7 +127,7 @@ artifact::Contents compile_source(const Arguments& arguments, ProgressLine& prog
   }
   const CompileOptions options = compile_options_of(arguments, progress);
   options.progress("reading", 0, 1);
-  return compile(read_model(arguments.model, read_options_of(arguments)), options);
+  return compile(read_source(arguments), options);
 }
 
 std::shared_ptr<runtime::Context> make_context(const Arguments& arguments) {
@@ -107,12 +140,14 @@ std::shared_ptr<runtime::Context> make_context(const Arguments& arguments) {
 Runner make_runner(const Arguments& arguments) {
   if (arguments.target != kReferenceTarget || is_artifact_file(arguments.model)) {
     const auto context = make_context(arguments);
-    return {context->model().signature(), context->model().variant().code.target, context->threads(),
-            [context](auto inputs) { return context->run(inputs); }};
+    return {context->model().artifact().signature, context->model().variant().code.target, context->threads(),
+            context->state(), [context](auto inputs) { return context->run(inputs); }};
   }
   runtime::thread_count(arguments.threads);  // refuses a bad count
   const auto graph = std::make_shared<Graph>(read_for_interpreter(arguments));
-  return {signature_of(*graph), *arguments.target, 1, [graph](auto inputs) { return run_interpreted(*graph, inputs); }};
+  const auto context = std::make_shared<InterpretedContext>(*graph);
+  return {signature_of(*graph), *arguments.target, 1, context->state(),
+          [graph, context](auto inputs) { return context->run(inputs); }};
 }
 
 Inspection inspect(const Arguments& arguments) {

@@ -20,6 +20,9 @@ namespace kiln::cli {
 
 bool is_artifact_file(const std::string& path);
 
+/// A source model, as the options have it.
+Graph read_source(const Arguments& arguments);
+
 /// Each reads the model, and refuses the options that only a compile takes.
 artifact::Artifact read_artifact(const Arguments& arguments);
 Graph read_for_interpreter(const Arguments& arguments);
@@ -32,9 +35,11 @@ CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& prog
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress);
 
 struct Runner {
+  /// With the state's ports, which `state` loads and `run` lacks.
   artifact::Signature signature;
   std::string target;
   int threads;
+  runtime::State& state;
   std::function<std::vector<runtime::Output>(std::span<const abi::Tensor>)> run;
 };
 

@@ -60,6 +60,16 @@ std::string ports_to_text(std::string_view side, const std::vector<artifact::Por
   return text;
 }
 
+std::string states_to_text(const artifact::Signature& signature) {
+  std::string text;
+  for (const auto& [input, output, growth] : signature.states) {
+    text += cat("state  ", quote(signature.inputs[input].name), " ", type_of(signature.inputs[input]), ", from ",
+                quote(signature.outputs[output].name),
+                growth ? cat(", which grows in place along axis ", growth->axis) : "", "\n");
+  }
+  return text;
+}
+
 std::string variant_to_text(const Inspection::Variant& variant) {
   const artifact::Code& code = variant.code;
   std::string text = cat("target ", quote(code.target), code.guard_pages ? " with guard pages" : "", ": ",
@@ -129,9 +139,9 @@ std::string verdict_to_text(const tune::Findings& findings) {
 }  // namespace
 
 std::string to_text(const Inspection& inspection) {
-  const artifact::Signature& signature = inspection.signature;
-  std::string text =
-      ports_to_text("input  ", signature.inputs, signature) + ports_to_text("output ", signature.outputs, signature);
+  const artifact::Signature signature = without_state(inspection.signature);
+  std::string text = ports_to_text("input  ", signature.inputs, signature) +
+                     ports_to_text("output ", signature.outputs, signature) + states_to_text(inspection.signature);
   for (const Inspection::Variant& variant : inspection.variants) text += variant_to_text(variant);
   return text;
 }

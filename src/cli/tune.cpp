@@ -10,7 +10,6 @@
 #include "cli/data_sets.h"
 #include "cli/interpreted.h"
 #include "cli/interruption.h"
-#include "cli/options.h"
 #include "cli/source.h"
 #include "support/error.h"
 #include "tune/compiling.h"
@@ -59,7 +58,7 @@ Tuning tune_model(const Arguments& arguments) {
   const std::string path = output_of(arguments);
   const tune::Choices start = tune::records_to_extend(path, target, threads).choices;
 
-  const Graph graph = read_model(arguments.model, read_options_of(arguments));
+  const Graph graph = read_source(arguments);
   const DataSet set = read_data_sets(arguments, signature_of(graph)).front();
   tune::Findings findings = search_within_budget({graph, target, arguments.disabled_passes, set.inputs, threads}, start,
                                                  begun, arguments.budget_seconds);

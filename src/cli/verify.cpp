@@ -6,7 +6,6 @@
 
 #include "cli/data_sets.h"
 #include "cli/interpreted.h"
-#include "cli/options.h"
 #include "cli/source.h"
 #include "reference/interpreter.h"
 #include "support/error.h"
@@ -19,18 +18,24 @@ namespace {
 using verification::Engine;
 using verification::Tensors;
 
-Verification::Run compare(const Engine& engine, const DataSet& set, const Tensors& expected,
+Verification::Run compare(const Engine& engine, const DataSet& set, const Expected& expected,
                           const artifact::Signature& signature) {
   Verification::Run run{.name = set.name, .against_interpreter = !set.expected, .random_inputs = set.random};
   try {
     const Tensors actual = engine(set.inputs);
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      run.outputs.push_back({signature.outputs[i].name, verification::difference(actual[i], expected[i])});
+      if (expected[i])
+        run.outputs.push_back({signature.outputs[i].name, verification::difference(actual[i], *expected[i])});
     }
   } catch (const Error& error) {
     run.failure = error.what();
   }
   return run;
+}
+
+Expected interpreted(const Graph& graph, const Tensors& inputs) {
+  const Tensors outputs = interpret(graph, inputs);
+  return {outputs.begin(), outputs.end()};
 }
 
 Verification verify_artifact(const Arguments& arguments) {
@@ -80,7 +85,7 @@ std::optional<Verification::Fault> find_fault(const Graph& graph, const Tensors&
 }
 
 Verification verify_source(const Arguments& arguments, const Pipeline& pipeline) {
-  const Graph graph = read_model(arguments.model, read_options_of(arguments));
+  const Graph graph = read_source(arguments);
   const artifact::Signature signature = signature_of(graph);
   const std::vector<DataSet> sets = read_data_sets(arguments, signature);
 
@@ -96,7 +101,8 @@ Verification verify_source(const Arguments& arguments, const Pipeline& pipeline)
 
   Verification result;
   for (const DataSet& set : sets) {
-    result.runs.push_back(compare(engine, set, set.expected ? *set.expected : interpret(graph, set.inputs), signature));
+    result.runs.push_back(
+        compare(engine, set, set.expected ? *set.expected : interpreted(graph, set.inputs), signature));
     if (result.runs.back().matches() || result.fault) continue;
     result.fault = find_fault(graph, set.inputs, pipeline, compile);
   }

@@ -38,6 +38,7 @@ std::int64_t offset_of(Service service) {
     case Service::kFail: return offsetof(abi::Services, fail);
     case Service::kExternal: return offsetof(abi::Services, external);
     case Service::kMath: return offsetof(abi::Services, math);
+    case Service::kReserve: return offsetof(abi::Services, reserve);
   }
   bug("there is no service ", static_cast<int>(service));
 }

@@ -45,6 +45,21 @@ artifact::Code describe(codegen::Image image, const lower::Lowered& lowered, con
   return code;
 }
 
+std::map<int, int> states_of(const artifact::Signature& signature) {
+  std::map<int, int> states;
+  for (const artifact::State& state : signature.states) states.emplace(state.output, state.input);
+  return states;
+}
+
+artifact::Signature with_growth(artifact::Signature signature, const std::vector<lower::Cache>& caches) {
+  for (const lower::Cache& cache : caches) {
+    std::ranges::find(signature.states, cache.output, &artifact::State::output)->growth = {cache.axis,
+                                                                                           cache.stored_last};
+    signature.outputs[cache.output].alias = cache.input();
+  }
+  return signature;
+}
+
 }  // namespace
 
 artifact::Contents compile(const Graph& source, const CompileOptions& options) {
@@ -59,8 +74,10 @@ artifact::Contents compile(const Graph& source, const CompileOptions& options) {
   progress_of(options, "optimising")(0, 1);
   const auto graph = std::make_shared<const Graph>(optimize(source, after_stage, options.pipeline.passes));
 
-  const lower::Lowered lowered =
-      lower::lower(*graph, target, {options.guard_pages, progress_of(options, "scheduling"), options.pipeline.fusion});
+  const artifact::Signature signature = signature_of(source);
+  const lower::Lowered lowered = lower::lower(
+      *graph, target,
+      {options.guard_pages, progress_of(options, "scheduling"), options.pipeline.fusion, states_of(signature)});
   if (dump) dump.write("lowered", "loop", to_string(lowered.program));
   loop::verify(lowered.program);
 
@@ -69,7 +86,7 @@ artifact::Contents compile(const Graph& source, const CompileOptions& options) {
     observer.dump = [&](std::string_view extension, const std::string& text) { dump.write("code", extension, text); };
   codegen::Image image = codegen::generate(lowered.program, target, observer);
 
-  return {signature_of(source),
+  return {with_growth(signature, lowered.caches),
           {{describe(std::move(image), lowered, target, options.guard_pages),
             pending_weights(lowered.weights, graph, progress_of(options, "writing weights"))}}};
 }

@@ -20,7 +20,7 @@ Graph read_model(const std::string& path, const ReadOptions& options);
 /// Reads a model held in memory. The graph keeps no reference to `bytes`.
 Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options);
 
-/// The names, types and shapes that a caller of `graph` sees.
+/// The names, types and shapes of the ports of `graph`, and which of them are state.
 artifact::Signature signature_of(const Graph& graph);
 
 struct CompileOptions {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "artifact/reader.h"
 #include "driver/driver.h"
 #include "import/onnx/onnx.h"
@@ -73,6 +75,12 @@ artifact::Signature signature_of(const Graph& graph) {
     signature.inputs.push_back(port_of(name, value, ops::input_companion(value)));
   }
   for (const auto& [name, value, alias] : graph.outputs()) {
+    if (const std::optional<ops::State> state = ops::output_state(value)) {
+      signature.states.push_back({state->input, std::ssize(signature.outputs)});
+      std::vector<artifact::Extent>& shape = signature.inputs[state->input].shape;
+      if (state->shape.size() != shape.size()) fail("the state ", quote(name), " does not have its input's rank");
+      std::ranges::transform(state->shape, shape.begin(), extent_of);
+    }
     signature.outputs.push_back(port_of(name, value, ops::output_companion(value), alias));
   }
   return signature;

@@ -226,9 +226,9 @@ Register Builder::call(Service service, const std::vector<Register>& arguments) 
   Instruction instruction{.opcode = Opcode::kCall, .operands = arguments, .service = service};
   if (service == Service::kMath) return draft.append({DType::kFloat64}, std::move(instruction));
 
-  Register memory;
-  if (service == Service::kArena || service == Service::kAllocate) {
-    memory = draft.append({}, std::move(instruction));
+  Register result;
+  if (service == Service::kArena || service == Service::kAllocate || service == Service::kReserve) {
+    result = draft.append({}, std::move(instruction));
   } else {
     draft.append(std::move(instruction));
   }
@@ -237,7 +237,7 @@ Register Builder::call(Service service, const std::vector<Register>& arguments) 
   } else if (service != Service::kRelease) {
     branch(draft.append({DType::kBool}, {.opcode = Opcode::kFailed}), [&] { leave(); });
   }
-  return memory;
+  return result;
 }
 
 void Builder::launch(std::int64_t kernel, const std::vector<Register>& arguments, const Dim& tasks,

@@ -14,9 +14,9 @@ constexpr std::string_view kOpcodeNames[] = {
     "while",    "if",           "leave",    "call",         "failed"};
 static_assert(std::size(kOpcodeNames) == static_cast<int>(Opcode::kFailed) + 1);
 
-constexpr std::string_view kServiceNames[] = {"launch",     "arena", "allocate", "release",
-                                              "set_output", "fail",  "external", "math"};
-static_assert(std::size(kServiceNames) == static_cast<int>(Service::kMath) + 1);
+constexpr std::string_view kServiceNames[] = {"launch", "arena",    "allocate", "release", "set_output",
+                                              "fail",   "external", "math",     "reserve"};
+static_assert(std::size(kServiceNames) == static_cast<int>(Service::kReserve) + 1);
 
 bool is_narrow_float(DType dtype) { return compute_type(dtype) != dtype; }
 

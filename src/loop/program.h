@@ -31,7 +31,7 @@ struct Cell {
 };
 
 /// The members of abi::Services.
-enum class Service { kLaunch, kArena, kAllocate, kRelease, kSetOutput, kFail, kExternal, kMath };
+enum class Service { kLaunch, kArena, kAllocate, kRelease, kSetOutput, kFail, kExternal, kMath, kReserve };
 
 /// Each is followed by its operands. An operand in brackets may be an empty register.
 enum class Opcode {

@@ -32,6 +32,7 @@ Signature service_signature(Service service) {
     case Service::kFail: return {Types(2)};
     case Service::kExternal: return {Types(5)};
     case Service::kMath: return {{kWord, kDouble, kDouble}, kDouble};
+    case Service::kReserve: return {Types(2), kWord};
   }
   bug("there is no service ", static_cast<int>(service));
 }

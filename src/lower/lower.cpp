@@ -46,6 +46,15 @@ Addresses receive_inputs(loop::Builder& builder, const Graph& graph) {
   return addresses;
 }
 
+/// Binds each cache's capacity, and finds where it is once it has that.
+void reserve_caches(loop::Builder& builder, const std::vector<Cache>& caches, Addresses& inputs) {
+  for (const Cache& cache : caches) {
+    builder.bind(cache.capacity, builder.call(loop::Service::kReserve,
+                                              {builder.integer(cache.input()), builder.value(cache.length())}));
+    inputs[cache.input()] = input_field(builder, cache.input(), offsetof(abi::Tensor, data));
+  }
+}
+
 }  // namespace
 
 loop::Register store_shape(loop::Builder& builder, const Shape& shape) {
@@ -59,8 +68,11 @@ Lowered lower(const Graph& graph, const Target& target, const Options& options) 
   loop::Builder& builder = entry.builder;
   Aliases aliases;
   for (const Graph::Output& output : graph.outputs()) aliases.push_back(output.alias);
+  entry.result.caches = find_caches(graph, options.states);
 
-  const Addresses outputs = emit_graph(entry, graph, receive_inputs(builder, graph), aliases, true);
+  Addresses inputs = receive_inputs(builder, graph);
+  reserve_caches(builder, entry.result.caches, inputs);
+  const Addresses outputs = emit_graph(entry, graph, inputs, aliases, true);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     builder.call(loop::Service::kSetOutput,
                  {builder.integer(i), outputs[i], store_shape(builder, graph.outputs()[i].value.shape())});

@@ -7,6 +7,7 @@
 
 #include "ir/graph.h"
 #include "loop/program.h"
+#include "lower/caches.h"
 #include "lower/weights.h"
 #include "target/target.h"
 
@@ -19,6 +20,8 @@ struct Options {
   std::function<void(std::int64_t done, std::int64_t total)> progress;
   /// Without it, each node that computes anything has a kernel of its own.
   bool fusion = true;
+  /// From the position of each output that is state to that of its input.
+  std::map<int, int> states;
 };
 
 struct Launch {
@@ -30,6 +33,7 @@ struct Lowered {
   loop::Program program;
   /// They refer to the graph.
   std::vector<Weight> weights;
+  std::vector<Cache> caches;
   /// In the order of the entry point's text.
   std::vector<Launch> launches;
 };

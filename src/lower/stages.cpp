@@ -33,8 +33,12 @@ struct Path {
 
 class Planner {
  public:
-  Planner(const Graph& graph, bool always_runs, bool fusion)
-      : graph_(graph), known_(classify(graph, always_runs)), fusion_(fusion) {}
+  Planner(const Graph& graph, const std::vector<Cache>& caches, bool always_runs, bool fusion)
+      : graph_(graph),
+        caches_(caches),
+        known_(classify(graph, always_runs)),
+        cache_views_(cache_views(graph, caches, known_)),
+        fusion_(fusion) {}
 
   Plan run(const Aliases& aliases) {
     for (const Node* node : graph_.nodes()) {
@@ -43,6 +47,7 @@ class Planner {
     for (const Graph::Input& input : graph_.inputs()) {
       plan_.places[input.value] = plan_.add_buffer(Buffer::Kind::kInput, input.value.type(), input.value);
     }
+    for (const Cache& cache : caches_) place_cache(cache);
     plan_outputs(aliases);
     std::for_each(graph_.nodes().rbegin(), graph_.nodes().rend(), [&](const Node* node) { visit(*node); });
 
@@ -92,11 +97,26 @@ class Planner {
                                      path->cropped || is_crop(node)});
   }
 
+  void place_cache(const Cache& cache) {
+    const Place place{plan_.places.at(cache.versions[0]).buffer, 0, cache.strides()};
+    plan_.buffers[place.buffer].type = cache.buffer_type();
+    for (const Value& version : cache.versions) plan_.places[version] = place;
+  }
+
+  bool is_cache(Value value) const {
+    return std::ranges::any_of(caches_,
+                               [&](const Cache& cache) { return std::ranges::count(cache.versions, value) > 0; });
+  }
+
   /// An aliased output is made apart and then copied over its input, unless `update_in_place` finds better.
   void plan_outputs(const Aliases& aliases) {
     std::vector<std::pair<Value, Place>> slots;
     for (std::size_t i = 0; i < aliases.size(); ++i) {
       const Value value = graph_.outputs()[i].value;
+      if (std::ranges::count(caches_, i, &Cache::output) > 0) {
+        plan_.outputs.push_back(plan_.places.at(value).buffer);
+        continue;
+      }
       if (!aliases[i]) {
         slots.emplace_back(value, plan_.add_buffer(Buffer::Kind::kGiven, value.type()));
         plan_.outputs.push_back(slots.back().second.buffer);
@@ -153,7 +173,7 @@ class Planner {
     }
   }
 
-  bool is_needed(Value value) { return !uses_[value].empty() || dense_.contains(value); }
+  bool is_needed(Value value) { return !uses_[value].empty() || dense_.contains(value) || is_cache(value); }
 
   /// A value whose elements can be computed one at a time.
   void visit_computed(Value value) {
@@ -174,6 +194,7 @@ class Planner {
       return std::ranges::all_of(uses, [](const Path* path) { return path->reshapes < kMostReshapesOnPath; });
     }
     if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
+    if (fusion_ && cache_views_.contains(value)) return true;
     if (!fusion_) return false;
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
     if (would_pass_scatter(value, uses[0]->stage)) return false;
@@ -209,7 +230,9 @@ class Planner {
     if (node.is(Primitive::kContract) || node.is(Primitive::kReduce)) {
       stage(path->stage).anchor = node.result();
       stage(path->stage).views = views_along(path);
-      for (const Value& view : views_to_stage(node)) staged_.insert(view);
+      for (const Value& view : views_to_stage(node)) {
+        if (!cache_views_.contains(view)) staged_.insert(view);
+      }
     }
     if (!node.is(Primitive::kMap)) {
       path = extend(path, node,
@@ -221,12 +244,15 @@ class Planner {
   /// A value that is written in parts.
   void visit_assembled(Value value) {
     const Node& node = value.node();
-    const Place whole = place(value, dense_.contains(value) || !node.is(Primitive::kConcat));
+    // A cache's first operand is the version before it, which is in place already.
+    const bool in_place = is_cache(value);
+    const Place whole =
+        in_place ? plan_.places.at(value) : place(value, dense_.contains(value) || !node.is(Primitive::kConcat));
     Place slot = whole;
     if (node.is(Primitive::kConcat)) {
       const std::int64_t axis = node.attributes.integer("axis");
       for (const Value& part : node.operands) {
-        offer_slot(part, slot);
+        if (!in_place || &part != node.operands.data()) offer_slot(part, slot);
         slot.offset = slot.offset + part.dim(axis) * slot.strides[axis];
       }
     } else if (node.is(Primitive::kPad)) {
@@ -243,7 +269,7 @@ class Planner {
       steps_[update->stage].overwrites = true;
       const Path* path = extend(update, node, true);
       for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], path);
-      add_copy(node.operands[0], whole);
+      if (!in_place) add_copy(node.operands[0], whole);
     }
   }
 
@@ -275,7 +301,9 @@ class Planner {
   }
 
   const Graph& graph_;
+  const std::vector<Cache>& caches_;
   const std::vector<Known> known_;
+  const std::set<Value> cache_views_;
   const bool fusion_;
   Plan plan_;
   std::vector<Step> steps_;  // last first; a copy that was dropped has no stages
@@ -290,8 +318,9 @@ class Planner {
 
 }  // namespace
 
-Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs, bool fusion) {
-  return Planner(graph, always_runs, fusion).run(aliases);
+Plan form_stages(const Graph& graph, const Aliases& aliases, const std::vector<Cache>& caches, bool always_runs,
+                 bool fusion) {
+  return Planner(graph, caches, always_runs, fusion).run(aliases);
 }
 
 }  // namespace kiln::lower

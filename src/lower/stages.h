@@ -1,6 +1,7 @@
 // The first half of fusion: which values are stored, and where.
 #pragma once
 
+#include "lower/caches.h"
 #include "lower/plan.h"
 
 namespace kiln::lower {
@@ -11,6 +12,7 @@ namespace kiln::lower {
 /// its elements at most once, however many paths lead there. So is a contraction or a reduction, which makes the rest
 /// of the stage its epilogue. The operands of a concat or a pad, and outputs, are written straight into their places.
 /// Without `fusion`, only views and values that have a formula are computed inside another stage.
-Plan form_stages(const Graph& graph, const Aliases& aliases, bool always_runs, bool fusion);
+Plan form_stages(const Graph& graph, const Aliases& aliases, const std::vector<Cache>& caches, bool always_runs,
+                 bool fusion);
 
 }  // namespace kiln::lower

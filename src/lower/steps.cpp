@@ -25,7 +25,8 @@ class GraphEmitter {
         builder_(entry.builder),
         graph_(graph),
         outermost_(outermost),
-        plan_(form_stages(graph, aliases, outermost, entry.options.fusion)) {
+        plan_(form_stages(graph, aliases, outermost ? entry.result.caches : std::vector<Cache>(), outermost,
+                          entry.options.fusion)) {
     update_in_place(plan_);
     parts_ = fuse_stages(plan_, entry.target, entry.options.fusion);
     lifetimes_ = lifetimes_of(plan_);

@@ -9,6 +9,8 @@
 #include "ops/map.h"
 #include "ops/normalization.h"
 #include "ops/reductions.h"
+#include "ops/registry.h"
+#include "ops/sources.h"
 #include "ops/views.h"
 #include "support/error.h"
 
@@ -50,7 +52,20 @@ Value sees_any(const Attention& attention) {
   return seen && seen.rank() > 0 ? reduce(Function::kOr, seen, {-1}, kKeepDims) : seen;
 }
 
+Values update_cache_body(const Values& operands, const Attributes& attributes) {
+  const auto [past, fresh, starts] = std::tie(operands[0], operands[1], operands[2]);
+  for (const Value& x : {past, fresh}) expect_heads(x);
+  const Value zero = scalar_like(past, 0);
+  const Value grown = pad(past, zero, Shape(4), {0, 0, max(attributes.dim("total") - past.dim(2), 0), 0});
+  const Value kept = move_axis(prefix_mask(starts, grown.dim(2)), 3, 2);
+  return {write_cache(where(kept, grown, zero), fresh, positions_from(starts, fresh.dim(2)), 2)};
+}
+
+const Op kUpdateCache{.name = "update_cache", .arity = 3, .body = update_cache_body};
+
 }  // namespace
+
+Family attention_ops() { return {&kUpdateCache}; }
 
 Value split_heads(Value x, const Dim& heads) {
   if (x.rank() != 3) fail("expected the axes [batch, length, features], not ", x.shape());
@@ -155,6 +170,19 @@ Value write_cache(Value cache, Value updates, Value positions, std::int64_t axis
   for (std::int64_t i = 0; i < axis; ++i) indices.push_back(coordinate(cache.graph(), leading, i));
   indices.push_back(broadcast_to(expand_dims(positions, axes_between(1, axis)), leading));
   return scatter(cache, updates, indices);
+}
+
+Value update_cache(Value past, Value fresh, Value starts, const Dim& total) {
+  return emit(kUpdateCache, {past, fresh, starts}, {{"total", total}});
+}
+
+bool is_cache_update(const Node& node) { return node.op == &kUpdateCache; }
+
+Value update_hidden_cache(Value past, Value fresh, Value starts, const Dim& total) {
+  const Value grown = past.dim(2).is_constant() ? past : concat({past, fresh}, 2);
+  require(past.graph(), min(grown.dim(2) - total, 0),
+          {"the total length is ", total, ", but the cache holds ", grown.dim(2)});
+  return write_cache(grown, fresh, positions_from(starts, fresh.dim(2)), 2);
 }
 
 }  // namespace kiln::ops

@@ -66,4 +66,12 @@ Value rotate_pairs(Value x, Value cosines, Value sines, bool interleaved);
 /// axis.
 Value write_cache(Value cache, Value updates, Value positions, std::int64_t axis);
 
+/// Composite `update_cache(past, fresh, starts) {total}`, on [batch, heads, length, width]: the past up to each
+/// sequence's start, then the fresh keys or values, then zeros. It is `total` long, but never shrinks.
+Value update_cache(Value past, Value fresh, Value starts, const Dim& total);
+bool is_cache_update(const Node& node);
+/// The same without the zeros, for a cache whose ends nobody sees: so it need not rewrite what is there. A past of
+/// open length grows by all that is fresh.
+Value update_hidden_cache(Value past, Value fresh, Value starts, const Dim& total);
+
 }  // namespace kiln::ops

@@ -1,7 +1,7 @@
 #include "ops/ports.h"
 
 #include "ops/registry.h"
-#include "support/text.h"
+#include "support/error.h"
 
 namespace kiln::ops {
 namespace {
@@ -13,6 +13,7 @@ Values identity(const Values& operands, const Attributes&) { return operands; }
 
 const Op kInput{.name = "input_companion", .arity = 1, .body = identity};
 const Op kOutput{.name = "output_companion", .arity = 1, .body = identity};
+const Op kState{.name = "state", .arity = 1, .body = identity};
 
 std::string word_for(Companion::Role role) { return role == Companion::Role::kShapes ? "shapes" : "present"; }
 
@@ -38,7 +39,7 @@ Companion companion_of(const Attributes& attributes) {
 
 }  // namespace
 
-Family port_ops() { return {&kInput, &kOutput}; }
+Family port_ops() { return {&kInput, &kOutput, &kState}; }
 
 Value add_companion_input(Graph& graph, const std::string& owner, Type type, const Companion& companion) {
   const Value input = graph.add_input(cat(owner, ".", word_for(companion.role)), std::move(type));
@@ -59,6 +60,18 @@ std::optional<Companion> input_companion(Value input) {
 
 std::optional<Companion> output_companion(Value output) {
   return output->op == &kOutput ? std::optional(companion_of(output->attributes)) : std::nullopt;
+}
+
+Value mark_state(Value x, const State& state) {
+  return emit(kState, {x}, {{"input", Dim(state.input)}, {"shape", state.shape}});
+}
+
+std::optional<State> output_state(Value output) {
+  if (output->op != &kState) return std::nullopt;
+  const std::int64_t input = output->attributes.integer("input");
+  if (input < 0 || input >= std::ssize(output.graph().inputs()))
+    fail("there is no input ", input, " for state to go to");
+  return State{static_cast<int>(input), output->attributes.dims("shape")};
 }
 
 }  // namespace kiln::ops

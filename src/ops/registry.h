@@ -31,6 +31,7 @@ Family linear_ops();
 Family windowed_ops();
 Family normalization_ops();
 Family activation_ops();
+Family attention_ops();
 
 /// Adds a node with one result to the graph of its operands.
 inline Value emit(const Op& op, const Values& operands, Attributes attributes = {}) {

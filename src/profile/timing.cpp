@@ -38,15 +38,16 @@ std::map<std::int64_t, KernelTime> totals_of(const runtime::Trace& trace) {
 
 Timing time_kernels(runtime::Context& context, std::span<const abi::Tensor> inputs, std::optional<int> calls,
                     std::chrono::duration<double> duration) {
-  for (int call = 0; call < kWarmUpCalls; ++call) context.run(inputs);
+  for (int call = 0; call < kWarmUpCalls; ++call) context.run(context.state().load(inputs));
   Timing timing;
   std::vector<double> wholes;
   std::map<std::int64_t, std::vector<double>> parts;
   const auto end = Clock::now() + duration;
   do {
     timing.trace.clear();
+    const std::vector<abi::Tensor> given = context.state().load(inputs);
     const auto start = Clock::now();
-    context.run(inputs, &timing.trace);
+    context.run(given, &timing.trace);
     wholes.push_back(seconds_of(Clock::now() - start));
     for (const auto& [number, total] : totals_of(timing.trace)) parts[number].push_back(total.seconds);
   } while (++timing.calls < calls.value_or(kMostCalls) && (calls || Clock::now() < end));

@@ -29,7 +29,8 @@ struct Timing {
   runtime::Trace trace;
 };
 
-/// Warms up, and then makes `calls` calls, or by default as many as fit in `duration`.
+/// Warms up, and then makes `calls` calls, or by default as many as fit in `duration`. `inputs` include the
+/// state, from which each call starts.
 Timing time_kernels(runtime::Context& context, std::span<const abi::Tensor> inputs, std::optional<int> calls,
                     std::chrono::duration<double> duration);
 

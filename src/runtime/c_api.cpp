@@ -137,6 +137,10 @@ kiln_status kiln_context_run(kiln_context* context) {
   });
 }
 
+void kiln_context_reset(kiln_context* context) {
+  if (context != nullptr) context->context.state().reset();
+}
+
 const kiln_tensor* kiln_context_output(const kiln_context* context, size_t index) {
   return context != nullptr && index < context->output_views.size() ? &context->output_views[index] : nullptr;
 }

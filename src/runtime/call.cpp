@@ -18,10 +18,12 @@ namespace {
 /// The runtime's state behind abi::Call. Its public methods are the services, and report failure by throwing.
 class Call : public abi::Call {
  public:
-  Call(const abi::Services& services, const Model& model, Workspace& workspace, const abi::Tensor* inputs, Trace* trace)
+  Call(const abi::Services& services, const Model& model, Workspace& workspace, State& state, const abi::Tensor* inputs,
+       Trace* trace)
       : abi::Call{&services, model.variant().weights.data(), inputs, 0},
-        ports_(model.signature().outputs),
+        ports_(model.artifact().signature.outputs),
         workspace_(workspace),
+        state_(state),
         team_(workspace.threads()),
         outputs_(ports_.size()),
         trace_(trace) {}
@@ -71,6 +73,8 @@ class Call : public abi::Call {
                   [this](std::int64_t bytes) { return allocate(bytes); });
   }
 
+  std::int64_t reserve(std::int64_t input, std::int64_t length) { return state_.reserve(input, length); }
+
   /// Keeps the exception that is being handled, if it is the first.
   void record_failure() {
     if (std::atomic_ref(failed).exchange(1) == 0) failure_ = std::current_exception();
@@ -92,6 +96,7 @@ class Call : public abi::Call {
 
   const std::vector<artifact::Port>& ports_;
   Workspace& workspace_;
+  State& state_;
   Team team_;
   std::vector<Output> outputs_;
   Trace* trace_;
@@ -122,15 +127,17 @@ constexpr abi::Services kServices{
     .fail = service<&Call::refuse>,
     .external = service<&Call::external>,
     .math = math,
+    .reserve = service<&Call::reserve>,
 };
 
 }  // namespace
 
-std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs, Trace* trace) {
-  Call state(kServices, model, workspace, inputs.data(), trace);
+std::vector<Output> call(const Model& model, Workspace& workspace, State& state, std::span<const abi::Tensor> inputs,
+                         Trace* trace) {
+  Call call(kServices, model, workspace, state, inputs.data(), trace);
   const ScopedFloatMode mode;
-  model.entry()(&state);
-  return state.finish();
+  model.entry()(&call);
+  return call.finish();
 }
 
 }  // namespace kiln::runtime

@@ -7,12 +7,15 @@
 #include "abi/abi.h"
 #include "runtime/model.h"
 #include "runtime/output.h"
+#include "runtime/state.h"
 #include "runtime/trace.h"
 #include "runtime/workspace.h"
 
 namespace kiln::runtime {
 
-/// Runs `model` on inputs that have been checked. Throws the first failure that the code or a service reported.
-std::vector<Output> call(const Model& model, Workspace& workspace, std::span<const abi::Tensor> inputs, Trace* trace);
+/// Runs `model` on all its inputs, which have been checked. Throws the first failure that the code or a service
+/// reported.
+std::vector<Output> call(const Model& model, Workspace& workspace, State& state, std::span<const abi::Tensor> inputs,
+                         Trace* trace);
 
 }  // namespace kiln::runtime

@@ -19,12 +19,18 @@ int thread_count(std::int64_t threads) {
 
 Context::Context(std::shared_ptr<const Model> model, std::int64_t threads)
     : model_(std::move(model)),
-      workspace_(thread_count(threads), model_->variant().code.guard_pages, model_->signature().outputs.size()) {}
+      workspace_(thread_count(threads), model_->variant().code.guard_pages,
+                 model_->artifact().signature.outputs.size()),
+      state_(model_->artifact().signature, model_->variant().code.guard_pages) {}
 
 std::vector<Output> Context::run(std::span<const abi::Tensor> inputs, Trace* trace) {
   check_inputs(model_->signature(), inputs);
-  return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs, trace)
-                                            : call(*model_, workspace_, inputs, trace);
+  return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs, trace) : step(inputs, trace);
+}
+
+std::vector<Output> Context::step(std::span<const abi::Tensor> inputs, Trace* trace) {
+  const auto code = [&](std::span<const abi::Tensor> all) { return call(*model_, workspace_, state_, all, trace); };
+  return model_->artifact().signature.states.empty() ? code(inputs) : state_.step(inputs, code);
 }
 
 std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace) {
@@ -37,7 +43,7 @@ std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> 
   for (abi::Tensor& input : copies)
     input.data = copy(input, buffers.emplace_back(allocate_guarded(bytes_of(input))).get());
 
-  std::vector<Output> outputs = call(*model_, workspace_, copies, trace);
+  std::vector<Output> outputs = step(copies, trace);
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const std::int64_t bytes = bytes_of(inputs[index]);
     if (bytes == 0 || is_overwritten(model_->signature(), index)) continue;

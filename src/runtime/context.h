@@ -8,6 +8,7 @@
 #include "abi/abi.h"
 #include "runtime/model.h"
 #include "runtime/output.h"
+#include "runtime/state.h"
 #include "runtime/trace.h"
 #include "runtime/workspace.h"
 
@@ -24,16 +25,19 @@ class Context {
 
   const Model& model() const { return *model_; }
   int threads() const { return workspace_.threads(); }
+  State& state() { return state_; }
 
   /// Checks `inputs`, which are in the signature's order, and runs the model. An input to which an output is aliased
   /// is overwritten, even by a call that then fails; the others are only read. Launches are added to `trace`.
   std::vector<Output> run(std::span<const abi::Tensor> inputs, Trace* trace = nullptr);
 
  private:
+  std::vector<Output> step(std::span<const abi::Tensor> inputs, Trace* trace);
   std::vector<Output> run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace);
 
   std::shared_ptr<const Model> model_;
   Workspace workspace_;
+  State state_;
 };
 
 }  // namespace kiln::runtime

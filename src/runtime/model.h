@@ -7,6 +7,7 @@
 #include "abi/abi.h"
 #include "artifact/host.h"
 #include "artifact/reader.h"
+#include "artifact/signature.h"
 #include "runtime/memory.h"
 
 namespace kiln::runtime {
@@ -16,15 +17,20 @@ namespace kiln::runtime {
 class Model {
  public:
   explicit Model(artifact::Artifact artifact)
-      : artifact_(std::move(artifact)), variant_(variant_for_host(artifact_)), code_(map_code(variant_.code.image)) {}
+      : artifact_(std::move(artifact)),
+        signature_(without_state(artifact_.signature)),
+        variant_(variant_for_host(artifact_)),
+        code_(map_code(variant_.code.image)) {}
 
   const artifact::Artifact& artifact() const { return artifact_; }
-  const artifact::Signature& signature() const { return artifact_.signature; }
+  /// As a caller sees it. The artifact's has the state's ports too.
+  const artifact::Signature& signature() const { return signature_; }
   const artifact::Variant& variant() const { return variant_; }
   abi::Entry entry() const { return reinterpret_cast<abi::Entry>(code_.get() + variant_.code.entry_offset); }
 
  private:
   artifact::Artifact artifact_;
+  artifact::Signature signature_;
   const artifact::Variant& variant_;
   Buffer code_;
 };

@@ -23,8 +23,8 @@ Tensors run_on_copies(runtime::Context& context, const Tensors& inputs, runtime:
     arguments.push_back({data, input.shape().data(), std::ssize(input.shape()), static_cast<int>(input.dtype())});
   }
   Tensors outputs;
-  for (const runtime::Output& output : context.run(arguments, trace)) {
-    const DType dtype = context.model().signature().outputs[outputs.size()].dtype;
+  for (const runtime::Output& output : context.state().save(context.run(context.state().load(arguments), trace))) {
+    const DType dtype = context.model().artifact().signature.outputs[outputs.size()].dtype;
     const auto* data = static_cast<const std::byte*>(output.data);
     const std::int64_t bytes = product(to_shape(output.shape)).value() * size_of(dtype);
     outputs.emplace_back(dtype, output.shape, std::vector(data, data + bytes));

@@ -12,7 +12,7 @@ namespace kiln::verification {
 
 using Tensors = std::vector<Tensor>;
 
-/// From inputs to outputs, each in the model's order.
+/// From inputs to outputs, each in the model's order. State is among both.
 using Engine = std::function<Tensors(const Tensors& inputs)>;
 
 /// Compiles `graph` into a file that lives in memory.

@@ -197,14 +197,9 @@ void embed_positions(Call& call, Values& heads, Value positions, const Dim& tota
   for (int i = 0; i < 2; ++i) heads[i] = rotated(call, heads[i], 7, positions, interleaved);
 }
 
-/// The past up to each sequence's start, then the fresh keys or values, then zeros. It never shrinks.
 Value updated_cache(Value past, Value fresh, Value starts, const Dim& total) {
-  Graph& graph = fresh.graph();
-  if (!past) past = full(graph, {fresh.dtype(), {fresh.dim(0), fresh.dim(1), 0, fresh.dim(3)}}, 0);
-  const Value zero = scalar_like(past, 0);
-  const Value grown = pad(past, zero, Shape(4), {0, 0, max(total - past.dim(2), 0), 0});
-  const Value kept = move_axis(prefix_mask(starts, grown.dim(2)), 3, 2);
-  return write_cache(where(kept, grown, zero), fresh, positions_from(starts, fresh.dim(2)), 2);
+  if (!past) past = full(fresh.graph(), {fresh.dtype(), {fresh.dim(0), fresh.dim(1), 0, fresh.dim(3)}}, 0);
+  return update_cache(past, fresh, starts, total);
 }
 
 Attention grouped_masking(Call& call, Value positions, Value counts, const Dim& total) {
