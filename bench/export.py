@@ -9,17 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import timm
 import torch
-import torchvision
-import transformers
 from huggingface_hub import hf_hub_download
 
-from bench import suite
+from bench import networks, suite
 from bench.accuracy import Tensors
+from bench.networks import IMAGE_SHAPE, calibrated, pretrained
 from bench.oracle import LEAST_DISTANCE, sample_pair
 
-IMAGE_SHAPE = (3, 224, 224)
 TEXT_LENGTH = 128
 CACHE_HALVES = [f"{layer}.{half}" for layer in range(12) for half in ("key", "value")]
 
@@ -61,6 +58,10 @@ def spectrograms(random: np.random.Generator, batch: int) -> Tensors:
     return {"x": random.standard_normal((batch, 80, 3000), dtype=np.float32) / 2}
 
 
+def waveforms(random: np.random.Generator, batch: int) -> Tensors:
+    return {"x": random.standard_normal((batch, 32000), dtype=np.float32)}
+
+
 def any_batch(_name: str) -> dict[int, str]:
     return {0: "batch"}
 
@@ -73,67 +74,6 @@ def any_history(name: str) -> dict[int, str]:
     return {0: "batch"} | {"input_ids": {1: "length"}, "attention_mask": {1: "total"}}.get(name, {2: "past"})
 
 
-class Gpt2Step(torch.nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.model = transformers.AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
-
-    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor, *past: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        cache = transformers.DynamicCache(config=self.model.config)
-        for layer in range(len(past) // 2):
-            cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        logits = self.model(input_ids, attention_mask=mask, past_key_values=cache).logits
-        return logits, *(half for layer in cache.layers for half in (layer.keys, layer.values))
-
-
-class FirstOutput(torch.nn.Module):
-    """A Transformers model as a function from tensors to one tensor."""
-
-    def __init__(self, model: torch.nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        return self.model(*inputs)[0]
-
-
-def pretrained(name: str) -> torch.nn.Module:
-    return timm.create_model(name, pretrained=True)
-
-
-def calibrated(name: str, **options: Any) -> torch.nn.Module:
-    return calibrate(timm.create_model(name, **options))
-
-
-def calibrate(network: torch.nn.Module) -> torch.nn.Module:
-    """Shows an untrained network's batch norms some data, which keeps the signal alive down to the last layer."""
-    for norm in network.modules():
-        if isinstance(norm, torch.nn.BatchNorm2d):
-            norm.momentum = 1.0  # The one batch below decides the statistics.
-            norm.weight.data.uniform_(0.5, 1.0)
-            norm.bias.data.uniform_(-0.1, 0.5)
-    with torch.no_grad():
-        network.train()(torch.randn(4, *IMAGE_SHAPE))
-    return network
-
-
-def vit() -> torch.nn.Module:
-    return FirstOutput(transformers.AutoModelForImageClassification.from_pretrained("google/vit-base-patch16-224"))
-
-
-def distilbert() -> torch.nn.Module:
-    return FirstOutput(transformers.AutoModel.from_pretrained("distilbert/distilbert-base-uncased"))
-
-
-def deeplabv3() -> torch.nn.Module:
-    """Dilated convolutions, and bilinear resizing."""
-    return calibrate(torchvision.models.segmentation.deeplabv3_mobilenet_v3_large(weights_backbone=None))
-
-
-def whisper_encoder() -> torch.nn.Module:
-    return FirstOutput(transformers.AutoModel.from_pretrained("openai/whisper-tiny").encoder)
-
-
 def minilm() -> Path:
     """The file that people deploy. An older exporter wrote it, and spelled out the layer norms in small operators."""
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
@@ -144,20 +84,25 @@ RECIPES = {
     "resnet50": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, any_batch),
     "mobilenetv2": Recipe(lambda: calibrated("mobilenetv2_100"), images, any_batch),
     "efficientnet_b0": Recipe(lambda: calibrated("efficientnet_b0"), images, any_batch),
-    "vit": Recipe(vit, images, any_batch),
+    "vit": Recipe(networks.vit, images, any_batch),
     "minilm": Recipe(minilm, typed_sentences, any_text),
-    "distilbert": Recipe(distilbert, sentences, any_text),
+    "distilbert": Recipe(networks.distilbert, sentences, any_text),
     "gpt2_step": Recipe(
-        Gpt2Step, next_tokens, any_history, 1, ("logits", *(f"present.{half}" for half in CACHE_HALVES))
+        networks.Gpt2Step, next_tokens, any_history, 1, ("logits", *(f"present.{half}" for half in CACHE_HALVES))
     ),
-    "whisper_encoder": Recipe(whisper_encoder, spectrograms, any_batch),
+    "whisper_encoder": Recipe(networks.whisper_encoder, spectrograms, any_batch),
     "resnet50_batch8": Recipe(lambda: pretrained("resnet50.a1_in1k"), images, any_batch, 8),
-    "distilbert_512": Recipe(distilbert, partial(sentences, length=512), any_text),
+    "distilbert_512": Recipe(networks.distilbert, partial(sentences, length=512), any_text),
     "densenet121": Recipe(lambda: calibrated("densenet121"), images, any_batch),
     "convnext_tiny": Recipe(lambda: calibrated("convnext_tiny", ls_init_value=0.5), images, any_batch),
     "swin_tiny": Recipe(lambda: calibrated("swin_tiny_patch4_window7_224"), images, any_batch),
     "regnety_016": Recipe(lambda: calibrated("regnety_016"), images, any_batch),
-    "deeplabv3": Recipe(deeplabv3, images, any_batch),
+    "deeplabv3": Recipe(networks.deeplabv3, images, any_batch),
+    "resnext50": Recipe(lambda: calibrated("resnext50_32x4d"), images, any_batch),
+    "shufflenet_v2": Recipe(networks.shufflenet_v2, images, any_batch),
+    "inception_v3": Recipe(lambda: calibrated("inception_v3"), images, any_batch),
+    "unet": Recipe(networks.UNet, images, any_batch),
+    "wav2vec2": Recipe(networks.wav2vec2, waveforms, any_batch),
 }
 
 

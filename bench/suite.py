@@ -19,7 +19,20 @@ SUITE = (
     "whisper_encoder",
 )
 # Measured only when named: other sizes, and families that the suite lacks.
-EXTRAS = ("resnet50_batch8", "distilbert_512", "densenet121", "convnext_tiny", "swin_tiny", "regnety_016", "deeplabv3")
+EXTRAS = (
+    "resnet50_batch8",
+    "distilbert_512",
+    "densenet121",
+    "convnext_tiny",
+    "swin_tiny",
+    "regnety_016",
+    "deeplabv3",
+    "resnext50",
+    "shufflenet_v2",
+    "inception_v3",
+    "unet",
+    "wav2vec2",
+)
 NAMES = SUITE + EXTRAS
 
 
