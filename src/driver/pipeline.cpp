@@ -4,6 +4,8 @@
 
 #include "passes/orient_contractions.h"
 #include "passes/planar_convolutions.h"
+#include "passes/skip_padding.h"
+#include "passes/split_sums.h"
 #include "passes/winograd.h"
 #include "support/error.h"
 
@@ -33,6 +35,8 @@ Pipeline pipeline_without(const std::vector<std::string>& disabled, const Target
   add("planar_convolutions", passes::planar_convolutions);
   passes.push_back({"orient_contractions", passes::orient_contractions});
   add("winograd", passes::use_winograd);
+  passes.push_back({"skip_padding", passes::skip_padding});
+  add("split_sums", passes::split_sums);
   for (const std::string& name : disabled) expect_optional(passes, name);
 
   const auto is_disabled = [&](std::string_view name) { return std::ranges::count(disabled, name) > 0; };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "ir/uses.h"
 #include "lower/access.h"
 #include "lower/known.h"
 #include "lower/pitch.h"
@@ -38,6 +39,7 @@ class Planner {
         caches_(caches),
         known_(classify(graph, always_runs)),
         cache_views_(cache_views(graph, caches, known_)),
+        use_counts_(count_uses(graph)),
         fusion_(fusion) {}
 
   Plan run(const Aliases& aliases) {
@@ -151,7 +153,10 @@ class Planner {
                                   strides};
   }
 
-  static bool is_multiplied(const Path* path) { return path->node && path->node->is(Primitive::kContract); }
+  static bool is_multiplied(const Path* path) {
+    return path->node &&
+           (path->node->is(Primitive::kSlice) ? is_multiplied(path->parent) : path->node->is(Primitive::kContract));
+  }
 
   void visit(const Node& node) {
     const Values results = node.results();
@@ -198,10 +203,18 @@ class Planner {
     if (!fusion_) return false;
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
     if (would_pass_scatter(value, uses[0]->stage)) return false;
-    if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return true;
-    if (uses[0]->cropped && !ops::is_separable(value.node())) return false;
     const Stage& user = stage(uses[0]->stage);
+    if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return !user.anchor || !is_epilogue(value);
+    if (uses[0]->cropped && !ops::is_separable(value.node())) return false;
     return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
+  }
+
+  /// Whether `value` is a map that a contraction could apply to its results, and store nothing else.
+  bool is_epilogue(Value value) const {
+    return value->is(Primitive::kMap) && std::ranges::any_of(value->operands, [&](Value operand) {
+             return operand->is(Primitive::kContract) && use_counts_[operand->id] == 1 &&
+                    known_[operand->id] != Known::kAsWeight;
+           });
   }
 
   /// Reading a table after its scatter, and not before, would force a copy of it.
@@ -222,6 +235,7 @@ class Planner {
   void use_operands(const Node& node, const Path* path) {
     if (node.is(Primitive::kGather)) {
       const bool slices = product(node.types[0].shape) != product(node.operands[1].shape());
+      if (is_table_to_stage(node)) staged_.insert(node.operands[0]);
       use(node.operands[0], extend(path, node, true));
       const Path* indices = extend(path, node, slices);
       for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], indices);
@@ -304,6 +318,7 @@ class Planner {
   const std::vector<Cache>& caches_;
   const std::vector<Known> known_;
   const std::set<Value> cache_views_;
+  const std::vector<int> use_counts_;
   const bool fusion_;
   Plan plan_;
   std::vector<Step> steps_;  // last first; a copy that was dropped has no stages

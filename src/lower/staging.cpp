@@ -9,13 +9,37 @@ namespace {
 constexpr std::int64_t kShortestRun = 8;
 /// A copy reads and writes each element, so it pays from about this many reads.
 constexpr double kLeastReuse = 3;
+/// Vectors that lie apart only cost some misses of the cache.
+constexpr double kLeastReuseOfScattered = 64;
+constexpr double kLongAxis = 16;
 
-bool is_awkward(const Dim& offset, const Factors& factors) {
+/// Whether each term of the sum takes divisions to find, as it does where a reshape merges transposed axes.
+bool is_tangled(const Dim& offset, const Factors& factors) {
   for (std::size_t i = 0; i < factors.reduced.size(); ++i) {
     if (!slope(offset, factors.variable(factors.parallel.size() + i))) return true;
   }
+  return false;
+}
+
+bool gathers_columns(const Dim& offset, const Factors& factors) {
   const std::int64_t column = column_axis(factors.parallel);
   return column >= 0 && stride_along(offset, factors.variable(column), kShortestRun) == Stride::kIrregular;
+}
+
+/// Whether what the long axes of the sum load lies far apart: as one head does among all the heads, or a pixel's
+/// channels in an image of planes.
+bool is_scattered(const Dim& offset, const Factors& factors) {
+  const std::int64_t column = column_axis(factors.parallel);
+  if (column < 0) return false;
+  const double loaded = mentions(offset, factors.variable(column)) ? typical(factors.parallel[column]) : 1;
+  bool scattered = false;
+  for (std::size_t i = 0; i < factors.reduced.size(); ++i) {
+    if (typical(factors.reduced[i]) < kLongAxis) continue;
+    const std::optional<Dim> step = slope(offset, factors.variable(factors.parallel.size() + i));
+    if (!step || typical(*step) <= loaded) return false;
+    scattered = true;
+  }
+  return scattered;
 }
 
 }  // namespace
@@ -32,12 +56,27 @@ Values views_to_stage(const Node& anchor) {
       element = through_view(element);
       if (repeats) candidate = element.value;
     }
-    const bool reused = reads >= kLeastReuse * typical(product(candidate.shape()));
-    if (candidate != element.value && reused && is_awkward(flatten(element.index, element.value.shape()), factors)) {
+    if (candidate == element.value) continue;
+    const double reuse = reads / typical(product(candidate.shape()));
+    const Dim offset = flatten(element.index, element.value.shape());
+    if (reuse >= 1 && is_tangled(offset, factors)) {
+      // Before the axes are merged, the copy can still be seen to be a transposition.
+      while (candidate->is(Primitive::kReshape)) candidate = candidate->operands[0];
+      staged.push_back(candidate);
+    } else if ((reuse >= kLeastReuse && gathers_columns(offset, factors)) ||
+               (reuse >= kLeastReuseOfScattered && is_scattered(offset, factors))) {
       staged.push_back(candidate);
     }
   }
   return staged;
+}
+
+bool is_table_to_stage(const Node& gather) {
+  const Value table = gather.operands[0];
+  if (!table->is(Primitive::kTranspose) || column_axis(table.shape()) < std::ssize(gather.operands) - 1) return false;
+  if (typical(product(gather.types[0].shape)) < 2 * typical(product(table.shape()))) return false;
+  const Factors factors = table->factors();
+  return gathers_columns(flatten(factors.operands[0], table->operands[0].shape()), factors);
 }
 
 bool keeps_columns(Value anchor, const std::vector<const Node*>& views) {

@@ -14,27 +14,27 @@ Dim position_along(const Ints& axes, const Index& index, const Shape& shape) {
 
 }  // namespace
 
-Dim Packing::panel_size(const Shape& shape) const { return product(ops::permuted(shape, depth_axes)) * width; }
+Dim Packing::strip_size(const Shape& shape) const { return product(ops::permuted(shape, depth_axes)) * width; }
 
 Dim Packing::offset_of(const Index& index, const Shape& shape) const {
   const Dim& column = index[column_axis];
-  const Dim panel =
+  const Dim strip =
       position_along(batch_axes, index, shape) * ceil_div(shape[column_axis], width) + floor_div(column, width);
-  return panel * panel_size(shape) + position_along(depth_axes, index, shape) * width + mod(column, width);
+  return strip * strip_size(shape) + position_along(depth_axes, index, shape) * width + mod(column, width);
 }
 
 Value Packing::apply(Value x) const {
   const Dim batch = product(ops::permuted(x.shape(), batch_axes));
   const Dim depth = product(ops::permuted(x.shape(), depth_axes));
   const Dim columns = x.dim(column_axis);
-  const Dim panels = ceil_div(columns, width);
+  const Dim strips = ceil_div(columns, width);
 
   Ints order = batch_axes;
   order.insert(order.end(), depth_axes.begin(), depth_axes.end());
   order.push_back(column_axis);
   x = ops::reshape(ops::transpose(x, order), {batch, depth, columns});
-  x = ops::pad(x, ops::scalar_like(x, 0), {0, 0, 0}, {0, 0, panels * width - columns});
-  return ops::transpose(ops::reshape(x, {batch, depth, panels, width}), {0, 2, 1, 3});
+  x = ops::pad(x, ops::scalar_like(x, 0), {0, 0, 0}, {0, 0, strips * width - columns});
+  return ops::transpose(ops::reshape(x, {batch, depth, strips, width}), {0, 2, 1, 3});
 }
 
 const Weight& WeightTable::find(Value source, const std::optional<Packing>& packing) {

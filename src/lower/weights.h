@@ -9,8 +9,8 @@
 
 namespace kiln::lower {
 
-/// A layout in which a tile of a contraction reads its operand straight through: [batch][panel][depth][width], where
-/// the columns are cut into panels of `width`, and the last is filled up with zeros.
+/// A layout in which a tile of a contraction reads its operand straight through: [batch][strip][depth][width], where
+/// the columns are cut into strips of `width`, one for each vector, and the last is filled up with zeros.
 struct Packing {
   Ints batch_axes;
   Ints depth_axes;  // outermost loop first
@@ -18,8 +18,8 @@ struct Packing {
   std::int64_t width;
 
   Dim offset_of(const Index& index, const Shape& shape) const;
-  /// The number of elements in one panel.
-  Dim panel_size(const Shape& shape) const;
+  /// The number of elements in one strip.
+  Dim strip_size(const Shape& shape) const;
   /// The packed form of `x`.
   Value apply(Value x) const;
 

@@ -12,7 +12,7 @@ namespace {
 using Mapping = Resizing::Mapping;
 using Rounding = Resizing::Rounding;
 
-/// With as many channels as a vector has lanes, copying whole pixels beats picking single elements.
+/// With channels that fill whole vectors, copying pixels beats picking single elements.
 constexpr std::int64_t kManyChannels = 8;
 
 /// Where in `x` each element of the stretched axis lies.
@@ -113,7 +113,8 @@ Value stretched(Value x, std::vector<Stretch> stretches, const Resizing& resizin
 /// Whether `x` is like the images between convolutions, which keep their channels last.
 bool suits_channels_last(Value x, const std::vector<Stretch>& stretches) {
   const auto is_spatial = [](const Stretch& stretch) { return stretch.axis >= 2; };
-  return !stretches.empty() && std::ranges::all_of(stretches, is_spatial) && provably_at_most(kManyChannels, x.dim(1));
+  return !stretches.empty() && std::ranges::all_of(stretches, is_spatial) && x.dim(1).is_constant() &&
+         exact_div(x.dim(1), kManyChannels);
 }
 
 DType interpolated_type(DType dtype) {

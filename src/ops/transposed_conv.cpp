@@ -38,31 +38,34 @@ Value split_phases(Value weights, std::int64_t axis, std::int64_t stride, std::i
   return slice_axis(weights, axis, taps - 1, taps, -1);
 }
 
-/// The weights of the convolution: [outputs * phases, channels / groups, taps...].
+/// The weights of the convolution: [groups * phases * outputs of a group, channels / groups, taps...].
 Value phase_weights(Value weights, const Sliding& sliding, std::int64_t groups) {
   const std::int64_t spatial = weights.rank() - 2;
   weights = regrouped(weights, 0, 1, {groups, floor_div(weights.dim(0), groups)});
-  Ints phases{0, 2};
+  Ints phases{0};
   Ints taps{1};
   for (std::int64_t i = 0; i < spatial; ++i) {
     weights = split_phases(weights, 3 + 2 * i, sliding.strides[i], sliding.dilations[i]);
     taps.push_back(3 + 2 * i);
     phases.push_back(4 + 2 * i);
   }
+  phases.push_back(2);
   const Dim outputs = product(permuted(weights.shape(), phases));
   phases.insert(phases.end(), taps.begin(), taps.end());
   return regrouped(transpose(weights, phases), 0, spatial + 2, {outputs});
 }
 
-/// From [batch, outputs * phases, spatial...] to [batch, outputs, spatial * stride...].
-Value interleaved(Value y, const Dim& outputs, const Ints& strides) {
+/// From the convolution's result to [batch, outputs, spatial * stride...]. The outputs of a phase lie side by side, so
+/// this moves whole vectors.
+Value interleaved(Value y, std::int64_t groups, const Dim& outputs_of_group, const Ints& strides) {
   const std::int64_t spatial = strides.size();
   Shape channels = to_shape(strides);
-  channels.insert(channels.begin(), outputs);
-  Ints order{0, 1};
-  Shape shape{y.dim(0), outputs};
+  channels.insert(channels.begin(), groups);
+  channels.push_back(outputs_of_group);
+  Ints order{0, 1, 2 + spatial};
+  Shape shape{y.dim(0), groups * outputs_of_group};
   for (std::int64_t i = 0; i < spatial; ++i) {
-    order.insert(order.end(), {2 + spatial + i, 2 + i});
+    order.insert(order.end(), {3 + spatial + i, 2 + i});
     shape.push_back(y.dim(2 + i) * strides[i]);
   }
   return reshape(transpose(regrouped(y, 1, 1, channels), order), shape);
@@ -85,7 +88,7 @@ Value conv_transpose(Value x, Value weights, const Sliding& sliding, std::int64_
   Shape full;
   for (std::int64_t axis = 2; axis < x.rank(); ++axis) full.push_back(kernel.dim(axis) - 1);
   const Value y =
-      interleaved(conv(x, kernel, {ones, ones, full, full}, groups), weights.dim(1) * groups, sliding.strides);
+      interleaved(conv(x, kernel, {ones, ones, full, full}, groups), groups, weights.dim(1), sliding.strides);
 
   Shape before(2);
   Shape after(2);

@@ -1,5 +1,6 @@
 #include "passes/absorb_transposes.h"
 
+#include "ir/uses.h"
 #include "ops/reductions.h"
 #include "ops/registry.h"
 #include "ops/views.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/uses.h"
 #include "ops/map.h"
 #include "ops/reductions.h"
 #include "ops/registry.h"

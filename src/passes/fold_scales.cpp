@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "ir/uses.h"
 #include "ops/ops.h"
 #include "passes/axes.h"
 #include "passes/dead_code.h"

@@ -7,7 +7,10 @@
 #include "passes/expand_composites.h"
 #include "passes/fold_constants.h"
 #include "passes/fold_scales.h"
+#include "passes/narrow.h"
+#include "passes/nest_concats.h"
 #include "passes/simplify.h"
+#include "passes/split_reductions.h"
 
 namespace kiln {
 
@@ -24,6 +27,9 @@ std::vector<NamedPass> optimizing_passes() {
       {"fold_scales", passes::fold_scales},
       {"defer_softmax", passes::defer_softmax},
       {"absorb_transposes", passes::absorb_transposes},
+      {"narrow", passes::narrow},
+      {"nest_concats", passes::nest_concats},
+      {"split_reductions", passes::split_reductions},
       {"simplify", passes::simplify},
       {"fold_constants", passes::fold_constants},
       {"common_subexpressions", passes::merge_common_subexpressions},

@@ -1,6 +1,7 @@
 #include "passes/orient_contractions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ops/reductions.h"
 #include "ops/registry.h"
@@ -32,10 +33,12 @@ Value orient(const Node& node, Values operands, Weights& weights) {
   const bool on_left = has(spec.left, column);
   std::string& labels = on_left ? spec.left : spec.right;
   Value& operand = operands[on_left ? 0 : 1];
-  if (!weights.contains(operand) && std::ranges::count(labels, column) == 1) {
-    operand = ops::move_axis(operand, labels.find(column), -1);
-    std::erase(labels, column);
-    labels += column;
+  if (!weights.contains(operand) && std::set(labels.begin(), labels.end()).size() == labels.size()) {
+    const std::string given = labels;
+    std::ranges::sort(labels, {}, [&](char label) {
+      return std::tuple(label == column, !has(spec.result, label), given.find(label));
+    });
+    operand = ops::transpose(operand, permutation_between(given, labels));
   }
 
   const std::string wanted = spec.result;

@@ -29,15 +29,6 @@ bool contains(const Node& node, Primitive primitive) {
          });
 }
 
-std::vector<int> count_uses(const Graph& graph) {
-  std::vector<int> uses(graph.nodes().size());
-  for (const Node* node : graph.nodes()) {
-    for (const Value& operand : node->operands) ++uses[operand->id];
-  }
-  for (const Graph::Output& output : graph.outputs()) ++uses[output.value->id];
-  return uses;
-}
-
 bool Weights::contains(Value value) {
   while (is_weight_.size() <= value->id) {
     const Node& node = *value.graph().nodes()[is_weight_.size()];

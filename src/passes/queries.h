@@ -21,9 +21,6 @@ std::vector<const Graph*> regions_of(const Node& node);
 /// Whether `node` is that primitive, or has one in its regions at any depth.
 bool contains(const Node& node, Primitive primitive);
 
-/// For each node, how many operands and outputs are results of it.
-std::vector<int> count_uses(const Graph& graph);
-
 /// The values of one graph that depend on no input and no symbol. The graph may grow between questions.
 class Weights {
  public:

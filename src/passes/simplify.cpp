@@ -217,6 +217,15 @@ Value division_as_product(Value x) {
   return x->operands[0] * (1 / divisor);
 }
 
+/// These two never magnify the error of their operand, and have more of their own than a reciprocal adds.
+Value quotient_of_curve_as_product(Value x) {
+  if ((!x->is(Function::kErf) && !x->is(Function::kTanh)) || x.dtype() != DType::kFloat32) return {};
+  const Value quotient = x->operands[0];
+  const double divisor = quotient->is(Function::kDiv) ? ops::uniform_value(quotient->operands[1]).value_or(0) : 0;
+  if (!std::isnormal(static_cast<float>(divisor)) || !std::isnormal(static_cast<float>(1 / divisor))) return {};
+  return ops::map(*x->op->function, {absorb_operand(x) * (1 / divisor)});
+}
+
 Value decide_select(Value x) {
   if (!x->is(Function::kSelect)) return {};
   if (x->operands[1] == x->operands[2]) return x->operands[1];
@@ -374,6 +383,7 @@ constexpr Rule kRules[] = {
     {Primitive::kMap, cancel_negations},
     {Primitive::kMap, power_as_product},
     {Primitive::kMap, division_as_product},
+    {Primitive::kMap, quotient_of_curve_as_product},
     {Primitive::kMap, decide_select},
     {Primitive::kMap, swap_negated_select},
     {Primitive::kMap, merge_casts},

@@ -28,10 +28,6 @@ using namespace ops;
 using std::numbers::sqrt2;
 
 constexpr std::int64_t kTaps = 3;
-constexpr double kPointsForTwo[] = {0, 1, -1};
-/// These have half the error of the usual 0, ±1 and ±2.
-constexpr double kPointsForFour[] = {0, sqrt2, -sqrt2, 1 / sqrt2, -1 / sqrt2};
-
 /// For each vector of a transformed tile, on the way in or out.
 constexpr double kTransformCycles = 5;
 /// Weights come from main memory, and only this share of the shorter of streaming and arithmetic is hidden.
@@ -39,6 +35,13 @@ constexpr double kWeightBytesPerCycle = 7;
 constexpr double kOverlap = 0.75;
 /// The estimates are rough, and the plain sum is the more exact.
 constexpr double kLeastGain = 1.15;
+
+/// Where the polynomials are evaluated, besides at infinity, for tiles of `size` outputs.
+std::vector<double> points_for(std::int64_t size) {
+  if (size == 2) return {0, 1, -1};
+  if (size == 3) return {0, 1, -1, 2};
+  return {0, sqrt2, -sqrt2, 1 / sqrt2, -1 / sqrt2};  // with half the error of the usual 0, ±1 and ±2
+}
 
 struct Convolution {
   Value image;    // [batch..., spatial..., channels], with its padding
@@ -146,7 +149,7 @@ Value by_tiles(const Convolution& convolution, std::span<const double> points) {
 }
 
 Value fastest_form(const Node& node, const Convolution& convolution, const Target& target) {
-  Ints sizes{1, 2, 4};
+  Ints sizes{1, 2, 3, 4};
   std::ranges::sort(sizes, {},
                     [&](std::int64_t size) { return std::pair(cycles_for(convolution, size, target), size); });
   Decision decision{cat("convolution of ", known_sizes(convolution.image.shape()), " with ",
@@ -156,7 +159,7 @@ Value fastest_form(const Node& node, const Convolution& convolution, const Targe
   for (const std::int64_t size : sizes) decision.options.push_back(size == 1 ? "direct" : cat("F(", size, ",3)"));
   const std::int64_t size = sizes[target.advisor ? target.advisor(decision) : 0];
   if (size == 1) return {};
-  return size == 2 ? by_tiles(convolution, kPointsForTwo) : by_tiles(convolution, kPointsForFour);
+  return by_tiles(convolution, points_for(size));
 }
 
 }  // namespace

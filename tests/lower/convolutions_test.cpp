@@ -1,3 +1,4 @@
+#include "ops/ops.h"
 #include "support/lowering.h"
 #include "support/text.h"
 
@@ -73,6 +74,54 @@ TEST(Feeder, AnImageThatOthersReadIsStoredWhole) {
 TEST(PlanarConvolutions, FewChannelsStayInTheirPlanes) {
   EXPECT_THAT(checked_strategies(one_layer("[1, 3, 20, 70]", "[2, 3, 5, 5]", conv("x", "w", 2, 5))),
               ElementsAre("elementwise", "halo", "contraction"));
+}
+
+TEST(SkipPadding, TapsThatOnlyMeetPaddingAreDropped) {
+  const std::string text = one_layer("[1, 64, 6, 5]", "[16, 64, 3, 3]", conv("x", "w", 2, 3, 1, 1, 6));
+  EXPECT_THAT(checked_strategies(text), Not(Contains("halo")));
+  EXPECT_EQ(Lowering(with_weights(text)).lowered.weights.at(0).bytes, 16 * 64 * 4);
+}
+
+TEST(SkipPadding, EachTapThatMeetsTheImageIsAProduct) {
+  const std::string text = one_layer("[n, 256, 9, 8]", "[16, 256, 3, 3]", conv("x", "w", 2, 3, 2, 1, 6));
+  EXPECT_TRUE(matches_interpreter(with_weights(text), {{{"n", 2}}}));
+  EXPECT_EQ(Lowering(with_weights(text)).lowered.weights.size(), 9);
+}
+
+TEST(SkipPadding, LeavesAnOrdinaryMargin) {
+  const std::string text = one_layer("[1, 64, 14, 14]", "[16, 64, 3, 3]", conv("x", "w", 2, 3, 2));
+  EXPECT_EQ(Lowering(with_weights(text)).lowered.weights.size(), 1);
+}
+
+/// Layers with enough channels for each way of computing them to be chosen now and then.
+TEST(Convolutions, OfRandomShapesAreRight) {
+  for (const std::uint64_t seed : seeds(30)) {
+    Random random(seed);
+    const auto any = [&](const Ints& choices) { return random.pick(choices); };
+    const std::int64_t groups = any({1, 1, 1, 2, 8, 24});
+    const std::int64_t most_channels = 96 / groups;
+    Ints image{any({1, 1, 2}), groups * random.between(1, most_channels)};
+    Ints weights{groups * random.between(1, most_channels / 2), image[1] / groups};
+    const std::int64_t taps = any({1, 2, 3, 3, 3, 5});
+    const std::int64_t stride = any({1, 1, 1, 2, 3});
+    const std::int64_t dilation = any({1, 1, 1, 2, 5});
+    ops::Sliding sliding;
+    for (std::int64_t axes = any({1, 2, 2}); axes > 0; --axes) {
+      image.push_back(random.between(1, 14));
+      weights.push_back(taps);
+      const std::int64_t reach = (taps - 1) * dilation;
+      const std::int64_t before = random.between(0, reach);
+      sliding.before.emplace_back(before);
+      sliding.after.emplace_back(reach - before);
+      sliding.strides.push_back(stride);
+      sliding.dilations.push_back(dilation);
+    }
+    Graph graph;
+    const Value x = graph.add_input("x", {DType::kFloat32, to_shape(image)});
+    const Value w = ops::constant(graph, random_tensor(DType::kFloat32, weights, random));
+    graph.add_output("y", ops::conv(x, w, sliding, groups));
+    EXPECT_TRUE(matches_interpreter(graph)) << "seed " << seed;
+  }
 }
 
 }  // namespace

@@ -174,5 +174,21 @@ TEST(Fusion, ProductsOfOneOperandShareALaunch) {
       ElementsAre("contraction | contraction", "contraction"));
 }
 
+TEST(Fusion, EachPartOfALongSumAddsItselfToThoseBefore) {
+  const std::string_view text = R"(graph(%x: float32[33, 2300], %w: float32[2300, 130]) {
+    %y = matmul(%x, %w)
+    return y = %y
+  })";
+  EXPECT_THAT(checked_strategies(text), ElementsAre("contraction", "contraction", "contraction"));
+}
+
+TEST(Fusion, ALongSumOfFewRowsStaysWhole) {
+  const Lowering lowering(with_weights(R"(graph(%x: float32[2, 2300], %w: float32[2300, 130]) {
+    %y = matmul(%x, %w)
+    return y = %y
+  })"));
+  EXPECT_THAT(lowering.strategies(), ElementsAre("contraction"));
+}
+
 }  // namespace
 }  // namespace kiln

@@ -110,13 +110,13 @@ TEST(Strategies, LayersThatAreAlikeShareTheirCode) {
   EXPECT_EQ(lowering.lowered.program.kernels.size(), 1);
 }
 
-TEST(Strategies, WeightsArePackedInPanels) {
+TEST(Strategies, WeightsArePackedInAStripForEachVector) {
   const Lowering lowering(with_weights(R"(graph(%x: float32[60, 10], %w: float32[10, 120]) {
     %y = matmul(%x, %w)
     return y = %y
   })"));
   ASSERT_EQ(lowering.lowered.weights.size(), 1);
-  EXPECT_EQ(lowering.lowered.weights[0].layout->outputs()[0].value.shape(), (Shape{1, 2, 10, 64}));
+  EXPECT_EQ(lowering.lowered.weights[0].layout->outputs()[0].value.shape(), (Shape{1, 8, 10, 16}));
 }
 
 }  // namespace

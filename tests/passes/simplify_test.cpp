@@ -219,6 +219,13 @@ TEST(Simplify, DividesByMultiplyingOnlyForPowersOfTwo) {
   EXPECT_TRUE(stays("%x: int32[n]", uniform("int32", "2") + "%y = div(%x, %c)"));
 }
 
+TEST(Simplify, DividesByMultiplyingUnderACurveThatHidesTheRounding) {
+  EXPECT_TRUE(becomes("%x: float32[n]", uniform("float32", "5.0") + "%q = div(%x, %c) %y = erf(%q)",
+                      uniform("float32", "0.2") + "%q = mul(%x, %c) %y = erf(%q)", 1e-6));
+  EXPECT_TRUE(stays("%x: float32[n]", uniform("float32", "5.0") + "%q = div(%x, %c) %y = exp(%q)"));
+  EXPECT_TRUE(stays("%x: float32[n]", uniform("float32", "0.0") + "%q = div(%x, %c) %y = erf(%q)"));
+}
+
 TEST(Simplify, MultipliesForSquaresAndCubes) {
   EXPECT_TRUE(becomes("%x: float32[n]", uniform("float32", "2.0") + "%y = pow(%x, %c)", "%y = mul(%x, %x)"));
   EXPECT_TRUE(becomes("%x: float32[n]", uniform("float32", "3.0") + "%y = pow(%x, %c)",

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "cli/verify.h"
+#include "ir/uses.h"
 #include "ops/registry.h"
 #include "passes/queries.h"
 #include "passes/rewriter.h"
@@ -32,7 +33,7 @@ Graph drop_negations(const Graph& graph) {
 
 /// Like most rewrites of two nodes, it does not fire if the value between them is an output.
 Graph drop_exp_of_private_value(const Graph& graph) {
-  const std::vector<int> uses = passes::count_uses(graph);
+  const std::vector<int> uses = count_uses(graph);
   return passes::rewrite(graph, drop_exp_of_private_value, [&](passes::Rewriter& rewriter, const Node& node) {
     const bool fires = node.is(Function::kExp) && uses[node.operands[0]->id] == 1;
     return fires ? rewriter.operands(node) : rewriter.copy(node).results();

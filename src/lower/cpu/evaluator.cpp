@@ -43,10 +43,6 @@ Register Evaluator::identity() {
   return builder_.splat(builder_.constant(ops::identity_of(*formula_.combiner, dtype)), lanes_);
 }
 
-loop::Address Evaluator::address(const Access& access, const Point& point) {
-  return address(access, {point}, Stride::kNone);
-}
-
 Register Evaluator::evaluate(int term, Visit& visit) {
   if (const auto known = visit.values.find(term); known != visit.values.end()) return known->second;
   return visit.values[term] = compute(formula_.terms[term], visit);

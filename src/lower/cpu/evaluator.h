@@ -33,9 +33,6 @@ class Evaluator {
   void write(loop::Register x, const Point& point);
   /// A vector that leaves an accumulator as it is.
   loop::Register identity();
-  /// Of the first lane.
-  loop::Address address(const Access& access, const Point& point);
-
   /// Points share their loads until this is called, which must be wherever a block begins or ends.
   void forget() { loads_.clear(); }
 

@@ -26,10 +26,10 @@ loop::Address Frame::origin_of(const Access& access) {
     if (!weight_addresses_.contains(weight.offset)) weight_addresses_[weight.offset] = add_argument(weight);
     return {weight_addresses_[weight.offset], 0};
   }
-  if (!origins_.contains(access.buffer)) {
-    relocate(access.buffer, {add_argument(Argument(std::in_place_type<BufferId>, access.buffer)), 0});
-  }
-  return origins_.at(access.buffer);
+  if (is_local(access.buffer)) return local_.at(access.buffer);
+  if (!addresses_.contains(access.buffer))
+    addresses_[access.buffer] = add_argument(Argument(std::in_place_type<BufferId>, access.buffer));
+  return {addresses_[access.buffer], 0};
 }
 
 Dim Frame::simplified(const Dim& dim) {

@@ -23,7 +23,9 @@ class Frame {
   /// Where the offsets of `access` count from.
   loop::Address origin_of(const Access& access);
   /// From now on, the offsets into `buffer` count from `origin`.
-  void relocate(BufferId buffer, const loop::Address& origin) { origins_.insert_or_assign(buffer, origin); }
+  void relocate(BufferId buffer, const loop::Address& origin) { local_.insert_or_assign(buffer, origin); }
+  /// Whether `buffer` has been relocated, into the thread's scratch.
+  bool is_local(BufferId buffer) const { return local_.contains(buffer); }
   /// The same value, as one variable, so that expressions over it stay small. It must not be negative.
   Dim simplified(const Dim& dim);
 
@@ -35,7 +37,8 @@ class Frame {
   const Plan& plan_;
   WeightTable& weights_;
   std::vector<Argument> arguments_;
-  std::map<BufferId, loop::Address> origins_;
+  std::map<BufferId, loop::Address> local_;
+  std::map<BufferId, loop::Register> addresses_;
   std::map<std::int64_t, loop::Register> weight_addresses_;
   std::map<Dim, loop::Register, DimOrder> symbols_;
 };

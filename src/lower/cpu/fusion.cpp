@@ -24,6 +24,9 @@ constexpr double kStreamedBytesPerCycle = 40;
 constexpr double kColdBytesPerCycle = 4;
 /// A shared kernel is split only by rows, so it needs this many tiles of them to keep threads busy.
 constexpr double kLeastBands = 8;
+/// Without tiles to upset, a shared kernel is better than its estimate, unless that shows a transposition left to
+/// gathers.
+constexpr double kRowSlack = 1.25;
 /// Bounds the work of trying each further stage.
 constexpr std::size_t kMostStages = 16;
 
@@ -139,7 +142,7 @@ class Fuser {
       if (!schedule_next(joined, *shared)) return false;
     }
     const double apart = cycles(host) + cycles(guest) + handover_cycles(host, guest);
-    if (std::ranges::any_of(joined.alone, tiles_columns) && cycles(joined) > apart) return false;
+    if (cycles(joined) > (std::ranges::any_of(joined.alone, tiles_columns) ? 1 : kRowSlack) * apart) return false;
     joined.reads.insert(guest.reads.begin(), guest.reads.end());
     joined.writes.insert(guest.writes.begin(), guest.writes.end());
     host = std::move(joined);

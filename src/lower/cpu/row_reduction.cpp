@@ -12,6 +12,8 @@ namespace {
 constexpr int kAccumulators = 4;
 /// For the tree of shuffles over the lanes.
 constexpr double kCombineCycles = 12;
+/// Weights are read from memory as one stream, which is slower than the several of a register tile.
+constexpr double kOneStreamBytesPerCycle = 6;
 
 class RowEmitter {
  public:
@@ -98,6 +100,12 @@ std::optional<Schedule> schedule_row_reduction(const Problem& problem) {
       term_cycles(formula, formula.summands, inner.variable, lanes) + kAccumulatorLatency / kAccumulators;
   schedule.tile_cycles = steps * step + kSetupCycles + kCombineCycles + result_cycles(formula, 0, 1);
   schedule.cycles = schedule.tile_cycles * typical(space.groups * space.rows);
+  for (const Term* term : formula.terms_under(formula.summands)) {
+    if (!term->access || problem.plan.buffers[term->access->buffer].kind != Buffer::Kind::kWeight) continue;
+    const double bytes = typical(product(term->access->value.shape())) * size_of(term->dtype);
+    if (bytes > problem.target.level2_bytes)
+      schedule.cycles = std::max(schedule.cycles, bytes / kOneStreamBytesPerCycle);
+  }
   return schedule;
 }
 
