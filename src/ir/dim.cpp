@@ -271,6 +271,16 @@ Dim flatten(const Index& index, const Shape& shape) {
 }
 
 Index unflatten(const Dim& position, const Shape& shape) {
+  // An axis that comes off exactly goes first: a stride that is a product of sums would hide that the others do too.
+  if (shape.size() > 1 && !is_static(shape)) {
+    const Dim rest = floor_div(position, shape.back());
+    const Dim last = position - rest * shape.back();
+    if (last == 0 || (last.atom() && last.atom()->is_leaf())) {
+      Index index = unflatten(rest, {shape.begin(), shape.end() - 1});
+      index.push_back(last);
+      return index;
+    }
+  }
   // Each quotient appears in two neighbouring indices, so flattening them again cancels every division.
   Index index;
   Dim outer;

@@ -175,6 +175,12 @@ TEST(Dim, IndexArithmeticSimplifies) {
   EXPECT_EQ(to_string(flatten(unflatten(position, shape), shape)), "%0");
 }
 
+TEST(Dim, UnflattensOverAnExtentThatIsASum) {
+  const Shape shape{12, kN, kN + kM};
+  const Index index{Dim::variable(0, shape[0]), Dim::variable(1, shape[1]), Dim::variable(2, shape[2])};
+  EXPECT_EQ(unflatten(flatten(index, shape), shape), index);
+}
+
 TEST(Dim, ProvesWhatLoopsNeed) {
   const Dim tile = Dim::variable(0, floor_div(kN, 8));
   const Dim lane = Dim::variable(1, 8);
