@@ -2,7 +2,6 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 
 #include <span>
 #include <utility>
@@ -41,18 +40,22 @@ class BorrowedArray {
   Py_buffer buffer_{};
 };
 
-/// A shape, and either a flat array of bytes that owns the output's memory or the index of the input that holds it.
+/// The bytes of an output. It offers them as a buffer, so a NumPy array can be made on it in one step.
+struct Memory {
+  runtime::Buffer buffer;
+  std::int64_t bytes;
+};
+
+/// A shape, and either the output's memory or the index of the input that holds it.
 inline nb::tuple export_output(runtime::Output& output, const artifact::Port& port) {
   nb::list shape;
-  std::size_t bytes = size_of(port.dtype);
+  std::int64_t bytes = size_of(port.dtype);
   for (const std::int64_t extent : output.shape) {
     shape.append(extent);
     bytes *= extent;
   }
   if (!output.owner) return nb::make_tuple(shape, port.alias.value());
-  const nb::capsule owner(new runtime::Buffer(std::move(output.owner)),
-                          [](void* buffer) noexcept { delete static_cast<runtime::Buffer*>(buffer); });
-  return nb::make_tuple(shape, nb::ndarray<nb::numpy, std::uint8_t>(output.data, {bytes}, owner));
+  return nb::make_tuple(shape, Memory{std::move(output.owner), bytes});
 }
 
 /// Calls `run` on `arrays`, one for each input, without the GIL.

@@ -1,4 +1,5 @@
 // kiln._runtime: loading and running artifacts. python/kiln/_runtime.pyi documents it.
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
@@ -62,6 +63,16 @@ Signature without_companions(Signature signature) {
   return signature;
 }
 
+int lend_memory(PyObject* self, Py_buffer* view, int flags) {
+  if (!nb::inst_ready(self)) {
+    view->obj = nullptr;
+    PyErr_SetString(PyExc_BufferError, "only a run makes an output's memory");
+    return -1;
+  }
+  const Memory& memory = *nb::inst_ptr<Memory>(self);
+  return PyBuffer_FillInfo(view, self, memory.buffer.get(), memory.bytes, /*readonly=*/0, flags);
+}
+
 void bind_signature(nb::module_& module) {
   nb::class_<Port>(module, "Port")
       .def_prop_ro("name", [](const Port& port) { return decode(port.name); })
@@ -96,6 +107,8 @@ void bind_model(nb::module_& module) {
   module.def("load_descriptor",
              [](int descriptor) { return std::make_shared<Model>(artifact::read(descriptor, "the model")); });
 
+  static const PyType_Slot kBufferSlots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_memory)}, {0, nullptr}};
+  const nb::class_<Memory> memory(module, "Memory", nb::type_slots(kBufferSlots));
   nb::class_<Context>(module, "Context")
       .def(nb::init<std::shared_ptr<Model>, std::int64_t>())
       .def("reset", [](Context& context) { context.state().reset(); })

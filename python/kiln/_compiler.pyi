@@ -3,10 +3,9 @@
 import os
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from kiln._runtime import Model, Signature
+from kiln._runtime import Memory, Model, Signature
 
 class ReadOptions:
     shapes: dict[str, list[int | str]]
@@ -31,7 +30,7 @@ class Graph:
 class Interpreter:
     def __init__(self, graph: Graph, /) -> None: ...
     def reset(self) -> None: ...
-    def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], NDArray[np.uint8] | int]]:
+    def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], Memory | int]]:
         """Like `Context.run`, but in the interpreter, which writes to no input."""
 
 def read_file(path: str | os.PathLike[str], options: ReadOptions, /) -> Graph: ...

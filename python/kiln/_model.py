@@ -20,7 +20,7 @@ MAPPINGS = (dict, Mapping)
 class Runner(Protocol):
     """A context of the runtime, or the interpreter."""
 
-    def run(self, arrays: list[Array], /) -> list[tuple[list[int], Array | int]]: ...
+    def run(self, arrays: list[Array], /) -> Sequence[tuple[list[int], Any]]: ...
     def reset(self) -> None: ...
 
 
@@ -41,6 +41,8 @@ class Model:
         self._has_only_tensors = (self._inputs, self._outputs) == (self._input_tensors, self._output_tensors)
         self._positions = {port.name: index for index, port in enumerate(self._inputs)}
         self._output_names = [port.name for port in self._outputs]
+        self._input_types = [port.dtype for port in self._inputs]
+        self._output_types = [port.dtype for port in self._output_tensors]
         self._aliases = [(index, port.alias) for index, port in enumerate(signature.outputs) if port.alias is not None]
         self._is_plain = self._has_only_tensors and not self._aliases
         self._thread = threading.local()
@@ -62,13 +64,18 @@ class Model:
             if name not in self._positions:
                 self._visible.refuse_name(str(name))
             values[self._positions[name]] = value
-        return dict(zip(self._output_names, self._call(values), strict=True))
+        outputs = self._run(values) if self._are_ready(values) else self._convert_and_run(values)
+        return dict(zip(self._output_names, outputs))  # noqa: B905, since the keyword takes a tenth of a tiny run
 
     def __call__(self, *inputs: object) -> Any:
         """Runs the model on inputs given in order. Returns an array, or a tuple of them if there are several."""
-        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+        values = list(inputs)
+        if self._are_ready(values):
+            outputs = self._run(values)
+        elif len(values) == 1 and isinstance(values[0], Mapping):
             raise Error("model(...) takes arrays in order; for a dict of inputs by name, use model.run(...)")
-        outputs = self._call(inputs)
+        else:
+            outputs = self._convert_and_run(values)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def reset(self) -> None:
@@ -87,11 +94,9 @@ class Model:
     def __repr__(self) -> str:
         return f"kiln.Model(inputs={self._inputs}, outputs={self._outputs})"
 
-    def _call(self, values: Sequence[object]) -> list[Any]:
+    def _convert_and_run(self, values: Sequence[object]) -> list[Any]:
         if len(values) != len(self._inputs):
             self._visible.refuse_count(len(values))
-        if self._is_plain and self._are_ready(values):
-            return self._run(list(values))
         for index, value in enumerate(values):
             if value is None and not self._inputs[index].is_optional:
                 self._visible.refuse_missing(index)
@@ -113,18 +118,21 @@ class Model:
                 outputs[index] = given[alias]
         return outputs
 
-    def _are_ready(self, values: Sequence[object]) -> TypeGuard[Sequence[Array]]:
+    def _are_ready(self, values: list[object]) -> TypeGuard[list[Array]]:
         """The usual case, in which nothing has to be converted. A small model spends most of a call in this class."""
+        if not self._is_plain or len(values) != len(self._input_types):
+            return False
         for index, value in enumerate(values):
-            if type(value) is not np.ndarray or value.dtype is not self._inputs[index].dtype or not value.flags.carray:
+            if type(value) is not np.ndarray or value.dtype is not self._input_types[index] or not value.flags.carray:
                 return False
         return True
 
     def _run(self, arrays: list[Array]) -> list[Array]:
-        return [
-            arrays[data] if isinstance(data, int) else np.ndarray(shape, self._output_tensors[index].dtype, data)
-            for index, (shape, data) in enumerate(self._runner().run(arrays))
-        ]
+        outputs: list[Array] = []
+        for shape, data in self._runner().run(arrays):
+            dtype = self._output_types[len(outputs)]
+            outputs.append(arrays[data] if type(data) is int else np.ndarray(shape, dtype, data))
+        return outputs
 
     def _checked(self, index: int, value: object) -> Array:
         """Native code checks shapes. It sees only bytes, so types are checked here."""

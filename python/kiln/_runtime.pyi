@@ -50,12 +50,15 @@ class Model:
         """Reads them all, and fails if they are damaged. Loading checks all the rest."""
     def save(self, path: str | os.PathLike[str], /) -> None: ...
 
+class Memory:
+    """The bytes of an output, as a writable buffer."""
+
 class Context:
     """Serves one thread at a time."""
 
     def __init__(self, model: Model, threads: int, /) -> None: ...
     def reset(self) -> None: ...
-    def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], NDArray[np.uint8] | int]]:
+    def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], Memory | int]]:
         """Takes dense arrays of the right types, one for each input.
 
         Gives each output's shape, and its bytes or the index of the input that it was written into.
