@@ -30,7 +30,7 @@ std::vector<artifact::PendingWeight> pending_weights(const std::vector<lower::We
   for (const lower::Weight& weight : weights) {
     const auto produce = [=, kept = graph, done = pending.size(), total = weights.size()](std::span<std::byte> bytes) {
       progress(done, total);
-      std::ranges::copy(interpret(*weight.layout, {evaluate(weight.source)})[0].bytes(), bytes.begin());
+      std::copy_n(interpret(*weight.layout, {evaluate(weight.source)})[0].bytes().data(), bytes.size(), bytes.data());
     };
     pending.push_back({weight.offset, weight.bytes, produce});
   }
