@@ -40,6 +40,7 @@ double estimate(const Dim& dim, double symbol) {
 
 double typical(const Dim& dim) { return std::max(std::abs(estimate(dim, kTypicalSymbol)), 1.0); }
 double modest(const Dim& dim) { return std::max(std::abs(estimate(dim, kModestSymbol)), 1.0); }
+double least(const Dim& dim) { return std::max(std::abs(estimate(dim, 1)), 1.0); }
 
 std::string known_sizes(const Shape& shape) {
   std::vector<std::string> sizes;

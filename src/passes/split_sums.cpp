@@ -22,7 +22,7 @@ constexpr double kBytesPerTerm = 1600;
 /// Below this, writing the partial sums costs more than it saves.
 constexpr double kLeastTerms = 768;
 /// With fewer rows or columns the other operand is hardly read twice.
-constexpr double kLeastRows = 32;
+constexpr double kLeastRows = 4;
 constexpr double kLeastColumns = 128;
 
 /// How many elements of `shape` go along the `labels` that `others` lacks.

@@ -97,7 +97,7 @@ std::optional<Convolution> as_convolution(const Node& node, const Values& operan
 double cycles_for(const Convolution& convolution, std::int64_t size, const Target& target) {
   double tiles = 1;
   for (std::int64_t axis = 0; axis < convolution.image.rank() - 1; ++axis) {
-    tiles *= axis < convolution.first_spatial() ? modest(convolution.image.dim(axis))
+    tiles *= axis < convolution.first_spatial() ? least(convolution.image.dim(axis))
                                                 : std::ceil(typical(convolution.outputs_along(axis)) / size);
   }
   const double lanes = target.vector_bytes / 4.0;

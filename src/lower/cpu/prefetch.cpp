@@ -8,6 +8,8 @@
 namespace kiln::lower {
 namespace {
 
+/// So few rows only wait for memory, and their vectors are streams that the CPU follows better by itself.
+constexpr int kMostRowsThatWait = 3;
 /// A smaller value is probably in the second level of the cache already.
 constexpr double kLeastFarBytes = 256 * 1024;
 
@@ -22,12 +24,12 @@ void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& sh
                          int steps) {
   const Space& space = schedule.formula.space;
   const Access& access = *schedule.formula.terms[*schedule.panel].access;
-  // A single tile waits for memory anyway, and its vectors are streams that the CPU follows by itself.
-  if (!access.packing || provably_at_most(space.rows, schedule.height)) return;
+  if (!access.packing || provably_at_most(space.rows, kMostRowsThatWait)) return;
   const Range block = share.block.value_or(share.rows);
   const double rows = std::min<double>(typical(space.rows), range_of(block.count).upper);
-  const bool stays_in_cache = !share.block && (space.layers == 1 || 2 * rows < typical(space.rows));
-  if (stays_in_cache) return;
+  const bool is_read_once =
+      provably_at_most(space.rows, schedule.height) || (space.layers != 1 && 2 * rows >= typical(space.rows));
+  if (!share.block && !is_read_once) return;
 
   Dim depth;
   Index start = step;
@@ -38,15 +40,18 @@ void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& sh
   // Memory is faster for several streams than for one, so each line fetched here is from a stream of its own.
   const std::int64_t element = size_of(access.value.dtype());
   const std::int64_t step_bytes = schedule.width() * element;
-  const std::int64_t streams = std::ceil(steps * height * step_bytes / rows / kCacheLine);
+  const Dim lines_of_one_row = ceil_div(steps * height * step_bytes, kCacheLine);
+  const Dim streams = space.rows.is_constant() ? ceil_div(lines_of_one_row, static_cast<std::int64_t>(rows))
+                                               : frame.simplified(ceil_div(lines_of_one_row, block.count));
   const Dim panel_bytes = access.packing->strip_size(access.value.shape()) * schedule.vectors * element;
-  const Dim stream_bytes = ceil_div(panel_bytes, streams);
+  const Dim stream_bytes = frame.simplified(ceil_div(panel_bytes, streams));
   const Dim per_row = frame.simplified(ceil_div(stream_bytes, block.count));
   const Dim per_step = frame.simplified(ceil_div(step_bytes * height, block.count * streams));
   const loop::Address panel = byte_address(frame, access, start);
   const Dim first = panel.offset + panel_bytes + (step[Space::kRow] - block.first) * per_row + depth * per_step;
-  for (std::int64_t stream = 0; stream < streams; ++stream)
-    frame.builder.prefetch({panel.base, first + stream * stream_bytes});
+  const auto fetch = [&](const Dim& stream) { frame.builder.prefetch({panel.base, first + stream * stream_bytes}); };
+  if (!streams.is_constant()) return frame.builder.repeat(streams * min(space.rows - kMostRowsThatWait, 1), fetch);
+  for (std::int64_t stream = 0; stream < streams.value(); ++stream) fetch(stream);
 }
 
 void prefetch_epilogue(Frame& frame, const Schedule& schedule, const Index& corner, int height, int vectors) {
