@@ -103,6 +103,9 @@ RECIPES = {
     "inception_v3": Recipe(lambda: calibrated("inception_v3"), images, any_batch),
     "unet": Recipe(networks.UNet, images, any_batch),
     "wav2vec2": Recipe(networks.wav2vec2, waveforms, any_batch),
+    "mobilevit_s": Recipe(lambda: calibrated("mobilevit_s"), images, any_batch),
+    "mixer_s16": Recipe(lambda: calibrated("mixer_s16_224"), images, any_batch),
+    "llama": Recipe(networks.llama, sentences, any_text),
 }
 
 

@@ -82,6 +82,13 @@ def wav2vec2() -> torch.nn.Module:
     return FirstOutput(transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(num_hidden_layers=4)))
 
 
+def llama() -> torch.nn.Module:
+    """Rotary positions, shared keys and gated layers, in eight layers as wide as SmolLM2-135M's."""
+    sizes = {"hidden_size": 576, "intermediate_size": 1536, "num_attention_heads": 9, "num_key_value_heads": 3}
+    config = transformers.LlamaConfig(num_hidden_layers=8, use_cache=False, **sizes)
+    return FirstOutput(transformers.LlamaModel(config))
+
+
 class UNet(torch.nn.Module):
     """Transposed convolutions, group norms, and concats with earlier layers."""
 

@@ -32,6 +32,9 @@ EXTRAS = (
     "inception_v3",
     "unet",
     "wav2vec2",
+    "mobilevit_s",
+    "mixer_s16",
+    "llama",
 )
 NAMES = SUITE + EXTRAS
 
