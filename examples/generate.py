@@ -37,7 +37,6 @@ def generate(model: kiln.Model, prompt: Sequence[int]) -> Iterator[int]:
 
 def main() -> None:
     from tokenizers import Tokenizer
-    from tokenizers.decoders import DecodeStream
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="GPT-2 in ONNX, with its cache as inputs and outputs")
@@ -46,7 +45,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
 
-    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2")
+    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2").compile()
     prompt = tokenizer.encode(options.prompt).ids or [END_OF_TEXT]
     if len(prompt) > LONGEST_TEXT:
         parser.error(f"the prompt has {len(prompt)} tokens, and GPT-2 takes {LONGEST_TEXT}")
@@ -56,10 +55,10 @@ def main() -> None:
         sys.exit(f"error: {error}")
 
     print(options.prompt, end="", flush=True)
-    stream, times = DecodeStream(), [time.perf_counter()]
+    stream, times = tokenizer.decode_stream(), [time.perf_counter()]
     for token in islice(generate(model, prompt), max(options.tokens, 0)):
         times.append(time.perf_counter())
-        print(stream.step(tokenizer, token) or "", end="", flush=True)
+        print(stream.step(token) or "", end="", flush=True)
     print()
     if len(times) > 2:
         rate = (len(times) - 2) / (times[-1] - times[1])

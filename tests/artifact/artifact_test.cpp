@@ -115,6 +115,16 @@ TEST(Artifact, MalformedRecordsAreRefusedEvenUnderAValidChecksum) {
   EXPECT_TRUE(refused([&] { load(bytes_of(contents)); }, "does not exist"));
 }
 
+TEST(Artifact, StateMustNameWhatExists) {
+  Contents contents = sample();
+  contents.signature.states = {{0, 0, {{1, true}}}};
+  EXPECT_TRUE(load(bytes_of(contents)).signature.states.at(0).growth.value().stored_last);
+  for (const State& state : {State{1, 0}, State{0, 1}, State{0, 0, {{2, false}}}}) {
+    contents.signature.states = {state};
+    EXPECT_TRUE(refused([&] { load(bytes_of(contents)); }, "does not exist"));
+  }
+}
+
 TEST(Artifact, AnUnknownSectionIsSkippedOnlyIfOptional) {
   const auto rename = [](Section& section) { section.tag = {'N', 'E', 'X', 'T'}; };
   EXPECT_TRUE(load(with_section(kKernelsTag, rename)).variants[0].code.kernels.empty());

@@ -9,19 +9,46 @@ FEATURES = HEADS * WIDTH
 STATE = {"present_key": "past_key", "present_value": "past_value"}
 STATE_OPTIONS = [f"--state={output}={input}" for output, input in STATE.items()]
 
-SPELLED_OUT = f"""
+CACHED = f"""
   heads = Constant <value_ints = [0, 0, {HEADS}, {WIDTH}]> ()
   merged = Constant <value_ints = [0, 0, {FEATURES}]> ()
   scale = Constant <value_float = 0.25> ()
   {"".join(f"{x}_split = Reshape({x}, heads) {x}_heads = Transpose <perm = [0, 2, 1, 3]> ({x}_split) " for x in "qkv")}
   present_key = Concat <axis = 2> (past_key, k_heads)
   present_value = Concat <axis = 2> (past_value, v_heads)
+"""
+SPELLED_OUT = f"""{CACHED}
   turned = Transpose <perm = [0, 1, 3, 2]> (present_key)
   scaled = Mul(turned, scale)
   scores = MatMul(q_heads, scaled)
   weights = Softmax(scores)
   mixed = MatMul(weights, present_value)
   gathered = Transpose <perm = [0, 2, 1, 3]> (mixed)
+  attended = Reshape(gathered, merged)
+"""
+# Two heads of queries share each head of the cache, which is repeated for them.
+REPEATS = "".join(
+    f"{x}_spaced = Unsqueeze(present_{x}, two) {x}_twice = Expand({x}_spaced, twice) {x}s = Reshape({x}_twice, doubled) "
+    for x in ("key", "value")
+)
+REPEATED = f"""{CACHED}
+  two = Constant <value_ints = [2]> ()
+  twice = Constant <value_ints = [2, 1, 1]> ()
+  batch = Shape <end = 1> (present_key)
+  total_and_width = Shape <start = 2> (present_key)
+  all_heads = Constant <value_ints = [{2 * HEADS}]> ()
+  doubled = Concat <axis = 0> (batch, all_heads, total_and_width)
+  {REPEATS}
+  opposite = Neg(q_heads)
+  queries = Concat <axis = 1> (q_heads, opposite)
+  turned = Transpose <perm = [0, 1, 3, 2]> (keys)
+  scaled = Mul(turned, scale)
+  scores = MatMul(queries, scaled)
+  weights = Softmax(scores)
+  mixed = MatMul(weights, values)
+  first, second = Split <axis = 1, num_outputs = 2> (mixed)
+  both = Add(first, second)
+  gathered = Transpose <perm = [0, 2, 1, 3]> (both)
   attended = Reshape(gathered, merged)
 """
 ATTENTION = f"""
@@ -32,7 +59,7 @@ GROUPED = f"""
   attended, present_key, present_value = com.microsoft.GroupQueryAttention
     <num_heads = {HEADS}, kv_num_heads = {HEADS}> (q, k, v, past_key, past_value, last, total)
 """
-FORMS = {"spelled_out": SPELLED_OUT, "attention": ATTENTION, "grouped": GROUPED}
+FORMS = {"spelled_out": SPELLED_OUT, "repeated": REPEATED, "attention": ATTENTION, "grouped": GROUPED}
 
 
 def write(folder, form="spelled_out", past="past"):
