@@ -28,7 +28,8 @@ SPELLED_OUT = f"""{CACHED}
 """
 # Two heads of queries share each head of the cache, which is repeated for them.
 REPEATS = "".join(
-    f"{x}_spaced = Unsqueeze(present_{x}, two) {x}_twice = Expand({x}_spaced, twice) {x}s = Reshape({x}_twice, doubled) "
+    f"{x}_spaced = Unsqueeze(present_{x}, two) {x}_twice = Expand({x}_spaced, twice) "
+    f"{x}s = Reshape({x}_twice, doubled) "
     for x in ("key", "value")
 )
 REPEATED = f"""{CACHED}
