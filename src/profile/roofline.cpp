@@ -19,7 +19,7 @@ using loop::Register;
 constexpr int kChains = 12;
 constexpr std::int64_t kPeakSteps = 1 << 20;
 /// A core reads several runs of memory at once faster than one.
-constexpr int kStreams = 4;
+constexpr int kStreams = 8;
 constexpr std::int64_t kLeastSet = 1 << 16;
 constexpr std::int64_t kMostSet = 1 << 29;
 constexpr std::int64_t kLeastBytesRead = 1 << 26;

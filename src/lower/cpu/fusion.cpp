@@ -40,6 +40,11 @@ struct Group {
   std::optional<Stage> feeding_stage;
 };
 
+struct Host {
+  std::size_t position;
+  bool moves_down;
+};
+
 bool intersect(const std::set<BufferId>& a, const std::set<BufferId>& b) {
   return std::ranges::any_of(a, [&](BufferId buffer) { return b.contains(buffer); });
 }
@@ -92,24 +97,36 @@ class Fuser {
   std::vector<Group> groups;
 
  private:
-  /// Tries the kernels that write what `guest` reads. The guest moves up to the last of them. An earlier one moves down
-  /// instead, if nothing on the way needs it: so it does not matter when attention's values are computed.
-  bool join_any(const Group& guest) {
+  /// The kernels that write what `guest` reads, and could take it. The guest can move up to the last of them. An
+  /// earlier one can move down instead, if nothing on the way needs it: so it does not matter when attention's values
+  /// come.
+  std::vector<Host> find_hosts(const Group& guest) const {
+    std::vector<Host> hosts;
     std::set<BufferId> read_since;
     bool is_last = true;
-    for (auto host = groups.end(); host != groups.begin();) {
-      --host;
-      if (host->step.kind == Step::Kind::kEntry || host->step.overwrites) break;
-      if (intersect(host->writes, guest.reads)) {
-        const bool may_join =
-            host->step.kind == Step::Kind::kKernel && (is_last || !intersect(host->writes, read_since));
-        if (may_join && join(*host, guest)) {
-          if (!is_last) std::rotate(host, host + 1, groups.end());
-          return true;
-        }
+    for (std::size_t i = groups.size(); i-- > 0;) {
+      const Group& group = groups[i];
+      if (group.step.kind == Step::Kind::kEntry || group.step.overwrites) break;
+      if (intersect(group.writes, guest.reads)) {
+        if (group.step.kind == Step::Kind::kKernel && (is_last || !intersect(group.writes, read_since)))
+          hosts.push_back({i, !is_last});
         is_last = false;
       }
-      read_since.insert(host->reads.begin(), host->reads.end());
+      read_since.insert(group.reads.begin(), group.reads.end());
+    }
+    return hosts;
+  }
+
+  /// Tries first the host that has most to hand over.
+  bool join_any(const Group& guest) {
+    std::vector<Host> hosts = find_hosts(guest);
+    std::ranges::sort(hosts, std::greater(), [&](const Host& host) {
+      return std::pair(handover_cycles(groups[host.position], guest), host.position);
+    });
+    for (const auto& [position, moves_down] : hosts) {
+      if (!join(groups[position], guest)) continue;
+      if (moves_down) std::rotate(groups.begin() + position, groups.begin() + position + 1, groups.end());
+      return true;
     }
     return false;
   }
