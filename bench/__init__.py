@@ -1,1 +1,1 @@
-"""Kiln against its peers, on the same ONNX files. docs/benchmark.md gives the method."""
+"""Kiln against its peers, on the same ONNX files. docs/performance.md gives the method."""

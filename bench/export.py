@@ -104,7 +104,7 @@ RECIPES = {
     "unet": Recipe(networks.UNet, images, any_batch),
     "wav2vec2": Recipe(networks.wav2vec2, waveforms, any_batch),
     "mobilevit_s": Recipe(lambda: calibrated("mobilevit_s"), images, any_batch),
-    "mixer_s16": Recipe(lambda: calibrated("mixer_s16_224"), images, any_batch),
+    "mixer_s16": Recipe(lambda: calibrated("mixer_s16_224", num_classes=0), images, any_batch),
     "llama": Recipe(networks.llama, sentences, any_text),
 }
 

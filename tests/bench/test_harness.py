@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
 import onnx
 import pytest
@@ -104,6 +105,15 @@ def test_a_ratio_above_one_means_that_kiln_is_faster():
     assert [table.geometric_mean for table in result.tables] == pytest.approx([2, 3])
     lines = report.as_text(result).replace(" ", "").splitlines()
     assert "|a|1000.000|8000.000|2000.000|8.00x|0.50x|" in lines
+
+
+def test_results_become_a_table_and_a_chart(tmp_path):
+    engines = {"kiln": Measurement(0.002, 0, 1.5, 1, 2**20), "onnxruntime": Measurement(0.003, 0, None, 1, 2**21)}
+    (tmp_path / "results.json").write_text(report.as_json(report.make_report([Race("$a<b$", 2, engines)])))
+    command = [sys.executable, "-m", "bench.publish", tmp_path / "results.json", "--chart", tmp_path / "chart.svg"]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).replace(" ", "").splitlines()
+    assert lines[2] == "|$a<b$|2,3,none|1.50|1.5|1,2,none|"
+    assert {"$a<b$", "1.50"} <= set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
 
 
 def test_the_command_measures_any_file_and_goes_on_after_a_bad_one(tmp_path):
