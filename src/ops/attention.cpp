@@ -138,7 +138,7 @@ Value positions_from(Value starts, const Dim& count) {
 
 Value rotate_pairs(Value x, Value cosines, Value sines, bool interleaved) {
   expect_heads(x);
-  const Dim pairs = cosines.dim(-1);
+  const Dim& pairs = cosines.dim(-1);
   const Dim rest = x.dim(3) - pairs * 2;
   require(x.graph(), min(rest, 0), {"cannot turn ", pairs, " pairs in a head of ", x.dim(3)});
   const Shape shape{x.dim(0), x.dim(1), x.dim(2), pairs};
