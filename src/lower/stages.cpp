@@ -233,9 +233,12 @@ class Planner {
   }
 
   void use_operands(const Node& node, const Path* path) {
+    for (const Value& view : views_to_stage(node)) {
+      if (!cache_views_.contains(view)) staged_.insert(view);
+    }
     if (node.is(Primitive::kGather)) {
       const bool slices = product(node.types[0].shape) != product(node.operands[1].shape());
-      if (is_table_to_stage(node)) staged_.insert(node.operands[0]);
+
       use(node.operands[0], extend(path, node, true));
       const Path* indices = extend(path, node, slices);
       for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], indices);
@@ -244,10 +247,8 @@ class Planner {
     if (node.is(Primitive::kContract) || node.is(Primitive::kReduce)) {
       stage(path->stage).anchor = node.result();
       stage(path->stage).views = views_along(path);
-      for (const Value& view : views_to_stage(node)) {
-        if (!cache_views_.contains(view)) staged_.insert(view);
-      }
     }
+
     if (!node.is(Primitive::kMap)) {
       path = extend(path, node,
                     node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) || node.is(Primitive::kContract));

@@ -42,9 +42,7 @@ bool is_scattered(const Dim& offset, const Factors& factors) {
   return scattered;
 }
 
-}  // namespace
-
-Values views_to_stage(const Node& anchor) {
+Values under_sum(const Node& anchor) {
   const Factors factors = anchor.factors();
   const double reads = typical(product(factors.parallel)) * typical(product(factors.reduced));
   Values staged;
@@ -71,12 +69,34 @@ Values views_to_stage(const Node& anchor) {
   return staged;
 }
 
+/// A gather that takes each slice several times, as a resize does.
 bool is_table_to_stage(const Node& gather) {
   const Value table = gather.operands[0];
   if (!table->is(Primitive::kTranspose) || column_axis(table.shape()) < std::ssize(gather.operands) - 1) return false;
   if (typical(product(gather.types[0].shape)) < 2 * typical(product(table.shape()))) return false;
   const Factors factors = table->factors();
   return gathers_columns(flatten(factors.operands[0], table->operands[0].shape()), factors);
+}
+
+/// A broadcast of what is itself a repeat: of each group's mean for its channels, say.
+bool is_repeat_to_stage(const Node& broadcast) {
+  Value x = broadcast.operands[0];
+  if (typical(product(broadcast.types[0].shape)) < kLeastReuseOfScattered * typical(product(x.shape()))) return false;
+  if (!x->is(Primitive::kReshape)) return false;
+  while (x->is(Primitive::kReshape) || x->is(Primitive::kTranspose)) x = x->operands[0];
+  return x->is(Primitive::kBroadcast);
+}
+
+}  // namespace
+
+Values views_to_stage(const Node& node) {
+  switch (node.op->primitive) {
+    case Primitive::kContract:
+    case Primitive::kReduce: return under_sum(node);
+    case Primitive::kGather: return is_table_to_stage(node) ? Values{node.operands[0]} : Values();
+    case Primitive::kBroadcast: return is_repeat_to_stage(node) ? Values{node.operands[0]} : Values();
+    default: return {};
+  }
 }
 
 bool keeps_columns(Value anchor, const std::vector<const Node*>& views) {

@@ -7,6 +7,7 @@
 #include "passes/expand_composites.h"
 #include "passes/fold_constants.h"
 #include "passes/fold_scales.h"
+#include "passes/keep_channels.h"
 #include "passes/narrow.h"
 #include "passes/nest_concats.h"
 #include "passes/simplify.h"
@@ -20,8 +21,9 @@ std::vector<NamedPass> optimizing_passes() {
       // Simplifying needs to see constants, and leaves more to fold by doing maps before their broadcasts.
       {"fold_constants", passes::fold_constants},
       {"simplify", passes::simplify},
+      {"keep_channels", passes::keep_channels},
       {"fold_constants", passes::fold_constants},
-      // The next four passes count uses.
+      // The passes that follow count uses.
       {"common_subexpressions", passes::merge_common_subexpressions},
       {"channels_last", passes::channels_last},
       {"fold_scales", passes::fold_scales},

@@ -115,6 +115,19 @@ def test_squeeze_and_excite_passes_over_its_image_twice(strategies):
     assert between_layers(strategies, body) == ["pooling", "elementwise"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "b = GroupNormalization<num_groups = 4>(a, scale, bias)",
+        "rows = Reshape(a, groups) c = InstanceNormalization(rows, four, four) shape = Shape(a) b = Reshape(c, shape)",
+        "b = InstanceNormalization(a, scale, bias)",
+    ],
+)
+def test_a_norm_leaves_the_channels_last(strategies, body):
+    stages = between_layers(strategies, body, {"scale": (32,), "bias": (32,), "four": (4,), "groups": [0, 4, -1]})
+    assert set(stages) == {"pooling", "elementwise"}
+
+
 def test_a_resize_takes_one_pass_for_each_axis(strategies):
     body = 'b = Resize<mode = "linear">(a, , scales)'
     assert between_layers(strategies, body, {"scales": np.float32([1, 1, 2, 2])}) == ["elementwise"] * 2
