@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+option(KILN_COMPILER "Build the compiler, and not only the runtime" ON)
 option(KILN_TESTS "Build the C++ tests" ON)
 option(KILN_STATIC_LLVM "Link LLVM statically, as a wheel needs" OFF)
 
@@ -14,7 +15,13 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 include(cmake/layers.cmake)
 
 # From the bottom up. A layer sees the headers of those that it names under USES, and no others.
-foreach(layer support abi artifact routines runtime target ir ops reference import passes
+foreach(layer support abi artifact routines runtime)
+  add_subdirectory(src/${layer})
+endforeach()
+if(NOT KILN_COMPILER)
+  return()
+endif()
+foreach(layer target ir ops reference import passes
     loop lower codegen driver verify profile tune cli)
   add_subdirectory(src/${layer})
 endforeach()

@@ -2,7 +2,6 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -93,24 +92,38 @@ void bind_signature(nb::module_& module) {
       .def("refuse_missing", runtime::missing_input);
 }
 
+/// An artifact, whose code is mapped when it is first needed. So one that was compiled for another CPU can be saved.
+struct Compiled {
+  artifact::Artifact artifact;
+  std::shared_ptr<const Model> mapped;
+
+  const std::shared_ptr<const Model>& model() { return mapped ? mapped : mapped = std::make_shared<Model>(artifact); }
+};
+
+Compiled load(const std::filesystem::path& path) {
+  Compiled compiled{artifact::read(path)};
+  compiled.model();  // refuses an artifact that cannot run here
+  return compiled;
+}
+
 void bind_model(nb::module_& module) {
   using Path = std::filesystem::path;
-  nb::class_<Model>(module, "Model")
-      .def_prop_ro("signature", &Model::signature)
-      .def_prop_ro("size", [](const Model& model) { return model.artifact().file->bytes().size(); })
+  nb::class_<Compiled>(module, "Model")
+      .def_prop_ro("signature", [](const Compiled& self) { return without_state(self.artifact.signature); })
+      .def_prop_ro("size", [](const Compiled& self) { return self.artifact.file->bytes().size(); })
       .def(
-          "check_weights", [](const Model& model) { artifact::check_weights(model.artifact()); }, WithoutGil())
+          "check_weights", [](const Compiled& self) { artifact::check_weights(self.artifact); }, WithoutGil())
       .def(
-          "save", [](const Model& model, const Path& path) { write_atomically(path, model.artifact().file->bytes()); },
+          "save", [](const Compiled& self, const Path& path) { write_atomically(path, self.artifact.file->bytes()); },
           WithoutGil());
-  module.def("load", [](const Path& path) { return std::make_shared<Model>(artifact::read(path)); }, WithoutGil());
-  module.def("load_descriptor",
-             [](int descriptor) { return std::make_shared<Model>(artifact::read(descriptor, "the model")); });
+  module.def("load", load, WithoutGil());
+  module.def("load_descriptor", [](int descriptor) { return Compiled{artifact::read(descriptor, "the model")}; });
 
   static const PyType_Slot kBufferSlots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_memory)}, {0, nullptr}};
   const nb::class_<Memory> memory(module, "Memory", nb::type_slots(kBufferSlots));
   nb::class_<Context>(module, "Context")
-      .def(nb::init<std::shared_ptr<Model>, std::int64_t>())
+      .def("__init__", [](Context* self, Compiled& compiled,
+                          std::int64_t threads) { new (self) Context(compiled.model(), threads); })
       .def("reset", [](Context& context) { context.state().reset(); })
       .def("run", [](Context& context, const nb::list& arrays) {
         return call_with_arrays(context.model().signature(), arrays,

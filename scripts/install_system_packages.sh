@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that Kiln's build and tests need, or says which are missing where it cannot.
+# Any arguments are further packages.
 set -euo pipefail
 
 # Debian's name for each tool, and the command that shows its presence on any system.
@@ -29,6 +30,7 @@ libraries=(
   nlohmann-json3-dev
   python3-dev
   zlib1g-dev
+  "$@"
 )
 
 refuse() {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "codegen/relocations.h"
 #include "support/error.h"
 
 namespace kiln::codegen {
@@ -54,11 +55,11 @@ class Object {
       if (section.sh_type != SHT_RELA || starts_.at(section.sh_info) == kNotPlaced) continue;
       for (const Elf64_Rela& relocation : contents<Elf64_Rela>(section)) {
         const std::int64_t target = resolve(symbols_.at(ELF64_R_SYM(relocation.r_info)), globals);
-        const std::uint32_t type = ELF64_R_TYPE(relocation.r_info);
-        if (type != R_X86_64_PC32 && type != R_X86_64_PLT32) bug("generated code has a relocation of type ", type);
         const std::int64_t position = starts_[section.sh_info] + relocation.r_offset;
-        const std::int32_t distance = target + relocation.r_addend - position;
-        std::memcpy(&image[position], &distance, sizeof distance);
+        std::uint32_t word = 0;
+        std::memcpy(&word, &image[position], sizeof word);
+        word = relocated(word, ELF64_R_TYPE(relocation.r_info), position, target + relocation.r_addend);
+        std::memcpy(&image[position], &word, sizeof word);
       }
     }
   }

@@ -8,38 +8,56 @@
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <mutex>
+
+#include "codegen/extrema.h"
 #include "codegen/translate.h"
 #include "support/error.h"
 
 namespace kiln::codegen {
 namespace {
 
-constexpr const char* kTriple = "x86_64-unknown-linux-gnu";
+/// How LLVM is to be set up for a target.
+struct Setup {
+  std::string triple;
+  /// The baseline, so that the code uses no feature that the target does not list.
+  std::string cpu;
+  /// Whose pipeline the instructions are ordered for.
+  std::string tuned_for;
+  /// Features that are not instruction sets.
+  std::string habits;
+};
 
-const llvm::Target& backend() {
-  static const llvm::Target* const x86 = [] {
+Setup setup_for(const Target& target) {
+  // Without fast-gather, LLVM gathers on AVX2 with a branch for each lane.
+  if (target.architecture == "x86_64") return {"x86_64-unknown-linux-gnu", "x86-64", target.name, "+fast-gather"};
+  // The "fix" works round an erratum of the oldest cores, as compilers for Linux do.
+  if (target.architecture == "aarch64")
+    return {"aarch64-unknown-linux-gnu", "generic", "neoverse-n1", "+fix-cortex-a53-835769"};
+  unsupported("cannot generate code for ", quote(target.architecture));
+}
+
+const llvm::Target& backend(const std::string& triple) {
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
-    std::string problem;
-    const llvm::Target* found = llvm::TargetRegistry::lookupTarget(kTriple, problem);
-    if (found == nullptr) bug("LLVM cannot generate x86-64: ", problem);
-    return found;
-  }();
-  return *x86;
-}
-
-std::string feature_list(const Target& target) {
-  // Not an instruction set: without it, LLVM gathers on AVX2 with a branch for each lane.
-  std::string list = "+fast-gather";
-  for (const std::string& feature : target.features) list += ",+" + feature;
-  return list;
+  });
+  std::string problem;
+  const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (found == nullptr) bug("LLVM cannot generate code for ", triple, ": ", problem);
+  return *found;
 }
 
 void set_attributes(llvm::Function& function, const Target& target) {
   const std::string vector_bits = to_string(8 * target.vector_bytes);
-  function.addFnAttr("tune-cpu", target.name);
+  function.addFnAttr("tune-cpu", setup_for(target).tuned_for);
   function.addFnAttr("prefer-vector-width", vector_bits);
   function.addFnAttr("min-legal-vector-width", vector_bits);
   function.addFnAttr("probe-stack", "inline-asm");
@@ -57,12 +75,14 @@ void verify(const llvm::Module& module) {
 }  // namespace
 
 Machine::Machine(const Target& target) : target_(target) {
-  if (target.architecture != "x86_64") unsupported("cannot generate code for ", quote(target.architecture));
+  const Setup setup = setup_for(target);
+  std::string features = setup.habits;
+  for (const std::string& feature : target.features) features += ",+" + feature;
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  // On the baseline CPU, so that the code uses no feature that the target does not list.
-  machine_.reset(backend().createTargetMachine(kTriple, "x86-64", feature_list(target), options, llvm::Reloc::PIC_,
-                                               llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+  machine_.reset(backend(setup.triple)
+                     .createTargetMachine(setup.triple, setup.cpu, features, options, llvm::Reloc::PIC_,
+                                          llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
 Machine::~Machine() = default;
@@ -71,9 +91,11 @@ std::string Machine::compile(const loop::Routine& routine, const std::string& sy
   llvm::LLVMContext context;
   context.setDiscardValueNames(format != Format::kLlvm);
   llvm::Module module(symbol, context);
-  module.setTargetTriple(kTriple);
+  module.setTargetTriple(machine_->getTargetTriple().str());
   module.setDataLayout(machine_->createDataLayout());
-  set_attributes(translate(routine, symbol, module), target_);
+  llvm::Function& function = translate(routine, symbol, module);
+  set_attributes(function, target_);
+  if (machine_->getTargetTriple().isAArch64()) recognize_extrema(function);
   verify(module);
 
   llvm::SmallString<0> contents;

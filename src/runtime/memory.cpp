@@ -62,7 +62,8 @@ Buffer allocate_guarded(std::int64_t bytes) {
   const std::int64_t inside = round_up(bytes, page);
   Buffer buffer = map(inside + 2 * page, PROT_NONE, [=](std::byte* base) { return base + page + inside - bytes; });
   std::byte* start = buffer.get() + bytes - inside;
-  if (mprotect(start, inside, PROT_READ | PROT_WRITE) != 0) out_of_memory(bytes);
+  // QEMU, unlike Linux, refuses a length of zero.
+  if (inside > 0 && mprotect(start, inside, PROT_READ | PROT_WRITE) != 0) out_of_memory(bytes);
   std::memset(start, 0xff, inside);
   return buffer;
 }

@@ -1,5 +1,6 @@
 #include "target/target.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "support/error.h"
@@ -30,18 +31,30 @@ Target level4() {
   return target;
 }
 
+Target neon() {
+  return {.name = "aarch64",
+          .architecture = "aarch64",
+          .features = {"neon"},
+          .vector_bytes = 16,
+          .vector_registers = 32,
+          .level1_bytes = 64 * kKibibyte,
+          .level2_bytes = 512 * kKibibyte};
+}
+
 Target host_level() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   if (__builtin_cpu_supports("x86-64-v4")) return level4();
   if (__builtin_cpu_supports("x86-64-v3")) return level3();
+#elif defined(__aarch64__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMD) != 0) return neon();
 #endif
-  unsupported("cannot compile for this CPU: Kiln needs x86-64 with AVX2 and FMA (x86-64-v3)");
+  unsupported("cannot compile for this CPU: Kiln needs x86-64 with AVX2 and FMA (x86-64-v3), or aarch64 with NEON");
 }
 
 Target host() {
   Target target = host_level();
-  // Some virtual machines do not tell.
+  // Arm CPUs and some virtual machines do not tell.
   if (const long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.level1_bytes = bytes;
   if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.level2_bytes = bytes;
   return target;
@@ -49,12 +62,14 @@ Target host() {
 
 }  // namespace
 
+std::vector<Target> named_targets() { return {level3(), level4(), neon()}; }
+
 Target find_target(std::string_view name) {
   if (name == "host") return host();
   std::string names = "host";
-  for (const Target& level : {level3(), level4()}) {
-    if (level.name == name) return level;
-    names += cat(", ", level.name);
+  for (const Target& target : named_targets()) {
+    if (target.name == name) return target;
+    names += cat(", ", target.name);
   }
   fail("there is no target ", quote(name), "; the targets are ", names);
 }

@@ -17,7 +17,7 @@ inline constexpr std::int64_t kCacheWay = 4096;
 
 struct Target {
   std::string name;                   // "x86-64-v3"; for the host, the level that it has
-  std::string architecture;           // "x86_64"
+  std::string architecture;           // "x86_64" or "aarch64"
   std::vector<std::string> features;  // all that the code may use, by LLVM's names
   std::int64_t vector_bytes;
   std::int64_t vector_registers;
@@ -28,7 +28,10 @@ struct Target {
   Advisor advisor;
 };
 
-/// "host", or a level such as "x86-64-v3". Fails, listing the names, on any other.
+/// All but the host.
+std::vector<Target> named_targets();
+
+/// "host", or a name such as "x86-64-v3". Fails, listing the names, on any other.
 Target find_target(std::string_view name);
 
 }  // namespace kiln

@@ -1,10 +1,8 @@
 // That inner loops are the instructions that the schedules count on.
 #include <gmock/gmock.h>
 
-#include <sstream>
-
+#include "codegen/inner_loops.h"
 #include "codegen/running.h"
-#include "support/text.h"
 
 namespace kiln::codegen {
 namespace {
@@ -14,35 +12,9 @@ using loop::Register;
 
 constexpr int kRows = 6;
 
-/// The first innermost loop that has an instruction which starts with `mnemonic`.
-class InnerLoop {
- public:
-  InnerLoop(const Build& build, const Target& target, const std::string& mnemonic) {
-    std::istringstream text(assembly(kernel_program(build), target));
-    std::string label;
-    for (std::string line; std::getline(text, line);) {
-      if (line.starts_with(".LBB")) {
-        label = line.substr(0, line.find(':'));
-        lines_.clear();
-      } else if (line.starts_with("\t") && !line.starts_with("\t.")) {
-        lines_.push_back(line.substr(1));
-        if (line.starts_with("\tj") && line.ends_with(label) && count(mnemonic) > 0) return;
-      }
-    }
-    ADD_FAILURE() << "no loop of one block has " << mnemonic << ":\n" << text.str();
-  }
-
-  /// How many instructions start with `mnemonic` and mention `part`.
-  int count(const std::string& mnemonic, const std::string& part = "") const {
-    return std::ranges::count_if(lines_, [&](const std::string& line) {
-      return line.starts_with(mnemonic) && line.find(part) != std::string::npos;
-    });
-  }
-  std::string text() const { return join(lines_, "\n"); }
-
- private:
-  std::vector<std::string> lines_;
-};
+InnerLoop inner_loop(const Build& build, const Target& target, const std::string& mnemonic) {
+  return loops_with(assembly(kernel_program(build), target), mnemonic).at(0);
+}
 
 /// Where, in the left operand, the row of a tile starts.
 using RowStart = std::function<Dim(const Dim& row)>;
@@ -79,8 +51,8 @@ void expect_tight_tile(const Dim& depth, const RowStart& row_start) {
   constexpr int kMostBookkeeping = 5;  // to step the addresses, test and jump
   for (const auto& [name, vectors, registers] : {std::tuple("x86-64-v3", 2, "%ymm"), {"x86-64-v4", 4, "%zmm"}}) {
     const Target target = find_target(name);
-    const InnerLoop loop([&](Builder& b) { multiply_tiles(b, target.vector_bytes / 4, vectors, depth, row_start); },
-                         target, "vfmadd");
+    const InnerLoop loop = inner_loop(
+        [&](Builder& b) { multiply_tiles(b, target.vector_bytes / 4, vectors, depth, row_start); }, target, "vfmadd");
     SCOPED_TRACE(loop.text());
     EXPECT_EQ(loop.count("vfmadd231ps", registers), kRows * vectors);
     EXPECT_EQ(loop.count("vbroadcastss", "("), kRows);
@@ -112,7 +84,7 @@ InnerLoop mapping(const Target& target, const std::function<Register(Builder&, R
       b.store(map(b, b.load({DType::kFloat32, lanes}, {b.argument(1), i * lanes})), {b.argument(2), i * lanes});
     });
   };
-  return {build, target, "vmov"};
+  return inner_loop(build, target, "vmov");
 }
 
 int arithmetic(const InnerLoop& loop) { return loop.count("v") - loop.count("vmov") - loop.count("vbroadcast"); }
@@ -147,7 +119,7 @@ TEST(Instructions, AGatherWithSmallOffsetsIsOneInstruction) {
         b.store(b.gather({DType::kFloat32, lanes}, {b.argument(1), offset}), {b.argument(2), i * lanes});
       });
     };
-    const InnerLoop loop(build, target, "vgather");
+    const InnerLoop loop = inner_loop(build, target, "vgather");
     EXPECT_EQ((Ints{loop.count("vgatherdps"), loop.count("vgatherq"), loop.count("mul")}), (Ints{1, 0, 0}))
         << loop.text();
   }

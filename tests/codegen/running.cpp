@@ -4,6 +4,7 @@
 #include "codegen/codegen.h"
 #include "runtime/float_mode.h"
 #include "runtime/math.h"
+#include "support/targets.h"
 #include "support/text.h"
 
 namespace kiln::codegen {
@@ -51,8 +52,8 @@ constexpr abi::Services kServices{
 }  // namespace
 
 std::vector<Target> runnable_targets() {
-  std::vector<Target> targets{find_target("x86-64-v3")};
-  if (find_target("host").name == "x86-64-v4") targets.push_back(find_target("x86-64-v4"));
+  std::vector<Target> targets = named_targets();
+  std::erase_if(targets, std::not_fn(runs_here));
   return targets;
 }
 

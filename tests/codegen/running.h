@@ -13,7 +13,7 @@ namespace kiln::codegen {
 
 using Build = std::function<void(loop::Builder&)>;
 
-/// The levels that this CPU can run.
+/// The targets that this CPU can run.
 std::vector<Target> runnable_targets();
 
 inline std::int64_t word(const void* pointer) { return reinterpret_cast<std::int64_t>(pointer); }

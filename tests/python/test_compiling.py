@@ -1,6 +1,7 @@
 """kiln.compile, and the artifacts that Model.save writes and kiln.load maps."""
 
 import gc
+import platform
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -127,3 +128,12 @@ def test_a_wrong_option_is_named(options, cause, tmp_path):
 def test_the_interpreter_has_nothing_to_save(tmp_path):
     with pytest.raises(kiln.Error, match="no artifact"):
         kiln.compile(models.scale(tmp_path), target="reference").save(tmp_path / "model.kiln")
+
+
+def test_a_model_for_another_architecture_can_be_saved_but_not_run(tmp_path):
+    foreign = "x86-64-v3" if platform.machine() == "aarch64" else "aarch64"
+    model = kiln.compile(models.scale(tmp_path), target=foreign)
+    model.save(tmp_path / "model.kiln")
+    for use in [lambda: model(np.ones((1, 3), np.float32)), lambda: kiln.load(tmp_path / "model.kiln")]:
+        with pytest.raises(kiln.Error, match=f'its code for "{foreign}" needs architecture'):
+            use()

@@ -9,6 +9,7 @@
 #include "ops/registry.h"
 #include "reference/interpreter.h"
 #include "support/error.h"
+#include "support/targets.h"
 
 namespace kiln {
 namespace {
@@ -32,14 +33,6 @@ bool is_near(double actual, double expected, DType dtype, double scale) {
 
 std::string element_text(const Tensor& tensor, std::int64_t i) {
   return is_float(tensor.dtype()) ? float_to_string(tensor.float_at(i), tensor.dtype()) : cat(tensor.integer_at(i));
-}
-
-std::vector<std::string> runnable_targets() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("x86-64-v4")) return {"x86-64-v3", "x86-64-v4"};
-  if (__builtin_cpu_supports("x86-64-v3")) return {"x86-64-v3"};
-#endif
-  return {"host"};
 }
 
 struct Outcome {
@@ -89,14 +82,16 @@ std::string first_difference(const Graph& graph, const CompileOptions& options, 
 
 testing::AssertionResult every_artifact_gives(const Graph& graph, const std::vector<Tensors>& calls,
                                               const std::vector<Outcome>& expected) {
-  for (const bool guard_pages : {false, true}) {
-    for (const std::string& target : runnable_targets()) {
-      const std::string found =
-          first_difference(graph, {pipeline_without({}, find_target(target)), guard_pages}, calls, expected);
-      if (found.empty()) continue;
-      return testing::AssertionFailure() << cat(target, guard_pages ? " with guard pages" : "", ", ", found, "\n",
-                                                graph);
-    }
+  // Guard pages keep buffers out of the arena, so one target also goes without them. Which, varies with the graph.
+  const std::vector<Target> targets = named_targets();
+  std::vector<std::pair<Target, bool>> builds{{targets[to_string(graph).size() % targets.size()], false}};
+  for (const Target& target : targets) builds.emplace_back(target, true);
+  for (const auto& [target, guard_pages] : builds) {
+    const std::string found =
+        first_difference(graph, {pipeline_without({}, runnable(target)), guard_pages}, calls, expected);
+    if (found.empty()) continue;
+    return testing::AssertionFailure() << cat(target.name, guard_pages ? " with guard pages" : "", ", ", found, "\n",
+                                              graph);
   }
   return testing::AssertionSuccess();
 }

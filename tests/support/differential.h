@@ -32,8 +32,9 @@ std::shared_ptr<const runtime::Model> compile_and_load(const Graph& graph, const
 /// Runs on copies of `inputs`, since a model may overwrite them.
 Tensors run_model(runtime::Context& context, const Tensors& inputs);
 
-/// Compiles `graph` for each target that this CPU can run, with and without guard pages, and calls each artifact with
-/// each of `calls` on 1 and on 2 threads. Every call must give the interpreter's outputs, or fail with its message.
+/// Compiles `graph` with the schedules of every target and guard pages, and once without those. Calls each artifact
+/// with each of `calls` on 1 and on 2 threads. Every call must give the interpreter's outputs, or fail with its
+/// message.
 testing::AssertionResult matches_interpreter_on(const Graph& graph, const std::vector<Tensors>& calls);
 
 /// The same on random inputs, with a call for each of `sizes`. The interpreter must accept them.

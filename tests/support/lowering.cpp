@@ -31,9 +31,8 @@ Graph with_weights(std::string_view text) {
   return graph;
 }
 
-Lowering::Lowering(const Graph& source)
-    : graph(optimize(source, {}, pipeline_without({}, find_target("x86-64-v4")).passes)),
-      lowered(lower::lower(graph, find_target("x86-64-v4"))) {}
+Lowering::Lowering(const Graph& source, const Target& target)
+    : graph(optimize(source, {}, pipeline_without({}, target).passes)), lowered(lower::lower(graph, target)) {}
 
 std::vector<std::string> Lowering::strategies() const {
   std::vector<std::string> names;

@@ -14,9 +14,9 @@ namespace kiln {
 /// Parses a graph, in which each input whose name starts with "w" becomes a weight of random values.
 Graph with_weights(std::string_view text);
 
-/// A graph after the passes, lowered for AVX-512.
+/// A graph after the passes, lowered.
 struct Lowering {
-  explicit Lowering(const Graph& source);
+  explicit Lowering(const Graph& source, const Target& target = find_target("x86-64-v4"));
 
   /// Of each launch.
   std::vector<std::string> strategies() const;

@@ -18,13 +18,17 @@ TEST(Target, LevelsHaveTheirVectors) {
 
 TEST(Target, HostIsTheBestLevelOfThisCpu) {
   const Target host = find_target("host");
+#if defined(__x86_64__)
   EXPECT_EQ(host.name, __builtin_cpu_supports("avx512vl") ? "x86-64-v4" : "x86-64-v3");
+#else
+  EXPECT_EQ(host.name, "aarch64");
+#endif
   EXPECT_EQ(host.features, find_target(host.name).features);
   EXPECT_GT(host.level2_bytes, host.level1_bytes);
 }
 
 TEST(Target, AnUnknownNameIsRefusedWithTheKnownOnes) {
-  EXPECT_TRUE(refused([] { find_target("z80"); }, R"("z80"; the targets are host, x86-64-v3, x86-64-v4)"));
+  EXPECT_TRUE(refused([] { find_target("z80"); }, R"("z80"; the targets are host, x86-64-v3, x86-64-v4, aarch64)"));
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& sh
   const Space& space = schedule.formula.space;
   const Access& access = *schedule.formula.terms[*schedule.panel].access;
   if (!access.packing || provably_at_most(space.rows, kMostRowsThatWait)) return;
+  // Rows that only a run knows take a loop and divisions, which cost more than a single step does.
+  if (steps == 1 && !space.rows.is_constant()) return;
   const Range block = share.block.value_or(share.rows);
   const double rows = std::min<double>(typical(space.rows), range_of(block.count).upper);
   const bool is_read_once =
