@@ -29,7 +29,7 @@ demo: setup
 
 test: lint
 	build/dev/tests/kiln_tests --gtest_brief=1
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses $(JOBS)
 
 test-full: test wheel $(TORCH_VENV)/export.installed models
 	cmake --preset sanitize --log-level=WARNING

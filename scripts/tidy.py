@@ -15,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CLANG_TIDY = "clang-tidy-19"
+# Templates that nothing instantiates are all the libraries', and a quarter of the time.
+OPTIONS = ["--quiet", "--extra-arg=-fdelayed-template-parsing", "--extra-arg=-Wno-delayed-template-parsing-in-cxx20"]
 ROOT = Path(__file__).resolve().parent.parent
 CLEAN = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kiln" / "tidy"
 
@@ -52,7 +54,7 @@ def clean_marker(source: Path, command: str, files: list[Path]) -> Path:
 
 
 def check(build: Path, source: Path, marker: Path) -> bool:
-    result = subprocess.run([CLANG_TIDY, "--quiet", "-p", build, source], capture_output=True, text=True)
+    result = subprocess.run([CLANG_TIDY, *OPTIONS, "-p", build, source], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, end="", flush=True)
         return False

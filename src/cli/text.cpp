@@ -91,11 +91,11 @@ std::string sources_to_text(const std::vector<std::string>& sources) {
 
 std::string kernel_to_text(const Profile::Kernel& kernel, double whole_seconds) {
   const auto& [strategy, sources] = kernel.summary;
-  return cat(fixed(kernel.number, 0, 6), fixed(kernel.seconds * 1e3, 3, 10),
+  return cat(fixed(kernel.number, 0, 6), fixed(kernel.seconds * 1e3, 4, 10),
              fixed(100 * kernel.seconds / whole_seconds, 1, 6), "%",
              fixed(kernel.operations / kernel.seconds / 1e9, 1, 9), fixed(kernel.bytes / kernel.seconds / 1e9, 1, 8),
              fixed(100 * kernel.roofline_share(), 0, 5), "% of ", kernel.bound(), "  ", quote(strategy),
-             kernel.launches > 1 ? cat(", ", kernel.launches, " times,") : "", sources_to_text(sources), "\n");
+             kernel.launches > 1 ? cat(" ", kernel.launches, " times") : "", sources_to_text(sources), "\n");
 }
 
 std::string run_to_text(const Verification::Run& run) {
@@ -161,7 +161,7 @@ std::string to_text(const Profile& profile) {
     outside -= kernel.seconds;
   }
   return cat(text, "median ", milliseconds(profile.seconds * 1e3), ", of which ",
-             fixed(std::max(outside, 0.0) * 1e3, 3), " ms outside kernels\n", counted(profile.runs, "run"), " on ",
+             milliseconds(std::max(outside, 0.0) * 1e3), " outside kernels\n", counted(profile.runs, "run"), " on ",
              counted(profile.threads, "thread"), ", target ", quote(profile.target),
              profile.random_inputs ? ", random inputs" : "", "\nthis machine peaks at ",
              fixed(profile.peak_operations / 1e9, 0), " GFLOP/s, and reads weights of this size at ",

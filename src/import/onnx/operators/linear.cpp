@@ -37,7 +37,7 @@ Value grouped_matmul(Call& call) {
   }
   require(call.graph(), x.dim(0) - choices.dim(0), {"the rows of ", x.shape(), " and ", choices.shape(), " differ"});
   const bool transposed = call.flag("transB");
-  const Dim width = weights.dim(transposed ? 1 : 2);
+  const Dim& width = weights.dim(transposed ? 1 : 2);
   const Value bias = call.optional_input(3);
   const Value groups = reshape(cast(choices, DType::kInt64), {product(choices.shape())});
   const auto step = [&](const Capture& outer, const Values& group, const Values& table) {
