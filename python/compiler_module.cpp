@@ -11,7 +11,6 @@
 #include <mutex>
 
 #include "arrays.h"
-#include "artifact/signature.h"
 #include "artifact/writer.h"
 #include "cli/commands.h"
 #include "cli/interpreted.h"
@@ -32,12 +31,14 @@ using Path = std::filesystem::path;
 constexpr auto kProgressDelay = 1s;
 /// Taking the GIL can mean a wait of 5 ms, if another thread is running Python.
 constexpr auto kSignalCheckInterval = 50ms;
+/// The level of the stack that a warning blames.
+constexpr int kCallerOfCompile = 2;
 
 /// A graph that Python threads may share. Compiling or interpreting one draws fresh symbols from it, so they take
 /// turns.
 struct SharedGraph {
   explicit SharedGraph(Graph read, std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>())
-      : graph(std::move(read)), signature(without_state(signature_of(graph))), mutex(std::move(mutex)) {}
+      : graph(std::move(read)), signature(signature_of(graph)), mutex(std::move(mutex)) {}
 
   const Graph graph;
   const artifact::Signature signature;
@@ -92,6 +93,7 @@ void check_signals() {
 nb::object compile_graph(SharedGraph& shared, const std::string& target, bool guard_pages,
                          const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes,
                          const std::optional<Path>& tuning) {
+  const tune::TunedTarget tuned(target, text_of(tuning));
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
     const nb::gil_scoped_release release;
@@ -104,9 +106,11 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       check_signals();
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
-    const Pipeline pipeline = pipeline_without(disabled_passes, tune::find_tuned_target(target, text_of(tuning)));
+    const Pipeline pipeline = pipeline_without(disabled_passes, tuned.target());
     write(compile(shared.graph, {pipeline, guard_pages, text_of(dump), progress}), file);
   }
+  if (tuned.warning() && PyErr_WarnEx(PyExc_UserWarning, tuned.warning()->c_str(), kCallerOfCompile) != 0)
+    throw nb::python_error();
   // The other module loads it, so that every model in the process runs on that module's pool.
   return nb::module_::import_("kiln._runtime").attr("load_descriptor")(file.descriptor());
 }
@@ -146,6 +150,7 @@ NB_MODULE(_compiler, module) {
       .def_rw("shapes", &ReadOptions::shapes)
       .def_rw("inputs", &ReadOptions::inputs)
       .def_rw("outputs", &ReadOptions::outputs)
+      .def_rw("state", &ReadOptions::state)
       .def("set_weights", [](ReadOptions& options, const Path& path) { options.weights = path.string(); })
       .def("add_constant", add_constant);
   nb::class_<SharedGraph>(module, "Graph")

@@ -86,8 +86,10 @@ void bind_signature(nb::module_& module) {
   nb::class_<Signature>(module, "Signature")
       .def_ro("inputs", &Signature::inputs)
       .def_ro("outputs", &Signature::outputs)
+      .def("without_state", artifact::without_state)
       .def("without_companions", without_companions)
       .def("refuse_name", [](const Signature& self, const std::string& name) { runtime::unknown_input(self, name); })
+      .def("refuse_state", [](const Signature& self, const std::string& name) { runtime::refuse_state(self, name); })
       .def("refuse_count", runtime::wrong_count)
       .def("refuse_missing", runtime::missing_input);
 }
@@ -109,7 +111,7 @@ Compiled load(const std::filesystem::path& path) {
 void bind_model(nb::module_& module) {
   using Path = std::filesystem::path;
   nb::class_<Compiled>(module, "Model")
-      .def_prop_ro("signature", [](const Compiled& self) { return without_state(self.artifact.signature); })
+      .def_prop_ro("signature", [](const Compiled& self) { return self.artifact.signature; })
       .def_prop_ro("size", [](const Compiled& self) { return self.artifact.file->bytes().size(); })
       .def(
           "check_weights", [](const Compiled& self) { artifact::check_weights(self.artifact); }, WithoutGil())

@@ -11,6 +11,7 @@ class ReadOptions:
     shapes: dict[str, list[int | str]]
     inputs: list[str] | None
     outputs: list[str] | None
+    state: list[str]
     def set_weights(self, path: str | os.PathLike[str], /) -> None: ...
     def add_constant(self, name: str, dtype: str, dense: NDArray[Any], /) -> None: ...
 

@@ -20,10 +20,12 @@ Shapes: TypeAlias = Mapping[str, Sequence[int | str]]
 class Graph:
     """What `read` gives: a model that has been imported and typed, but not compiled."""
 
-    def __init__(self, read_with: Callable[[Shapes], "_compiler.Graph"], shapes: Shapes) -> None:
+    def __init__(
+        self, read_with: Callable[[Shapes, Sequence[str]], "_compiler.Graph"], shapes: Shapes, state: Sequence[str]
+    ) -> None:
         self._read_with = read_with
         self._shapes = dict(shapes)
-        self._native = read_with(shapes)
+        self._native = read_with(shapes, state)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -36,9 +38,9 @@ class Graph:
     def __repr__(self) -> str:
         return f"kiln.Graph(inputs={self.inputs}, outputs={self.outputs})"
 
-    def _with_shapes(self, shapes: Shapes) -> "Graph":
-        """Shapes decide what the importer folds, so other shapes mean reading the model again."""
-        return Graph(self._read_with, {**self._shapes, **shapes})
+    def _read_again(self, shapes: Shapes, state: Sequence[str]) -> "Graph":
+        """Shapes decide what the importer folds, and state which initializers are inputs."""
+        return Graph(self._read_with, {**self._shapes, **shapes}, state)
 
 
 def _checked_shape(name: str, shape: Sequence[int | str]) -> list[int | str]:
@@ -110,6 +112,7 @@ def read_unchecked(
     outputs: list[str] | None = None,
     weights: Path | None = None,
     constants: Mapping[str, object] | None = None,
+    state: Sequence[str] = (),
 ) -> Graph:
     """Here a shape may hold the empty string: a size that is left open, as if the model had declared it so."""
     from kiln import _compiler
@@ -121,9 +124,10 @@ def read_unchecked(
         else functools.partial(_compiler.read_file, path)
     )
 
-    def read_with(shapes: Shapes) -> _compiler.Graph:
+    def read_with(shapes: Shapes, state: Sequence[str]) -> _compiler.Graph:
         options = _compiler.ReadOptions()
         options.shapes = {name: list(shape) for name, shape in shapes.items()}
+        options.state = list(state)
         if inputs is not None:
             options.inputs = inputs
         if outputs is not None:
@@ -134,7 +138,7 @@ def read_unchecked(
             options.add_constant(name, str(array.dtype), array)
         return read_source(options)
 
-    return Graph(read_with, shapes)
+    return Graph(read_with, shapes, state)
 
 
 def compile(
@@ -162,10 +166,12 @@ def compile(
     if not isinstance(tuning, str | os.PathLike | None):
         raise Error(f"tuning is the path of a file that `kiln tune` wrote, not {type(tuning).__name__}")
     count, shapes, pairs = thread_count(threads), _checked_shapes(shapes), _checked_state(state)
+    kept = [name for _, name in pairs]
     if isinstance(source, Graph):
-        graph = (source._with_shapes(shapes) if shapes else source)._native
+        graph = (source._read_again(shapes, kept) if shapes or kept else source)._native
     else:
-        graph = read(source, shapes)._native
+        check_source(source)
+        graph = read_unchecked(source, shapes, state=kept)._native
     if pairs:
         graph = graph.with_state(pairs)
     if target != "reference":

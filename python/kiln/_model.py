@@ -28,9 +28,10 @@ class Model:
     """What `compile` and `load` give. Any number of threads may run it at once, each with its own state."""
 
     def __init__(
-        self, signature: _runtime.Signature, make_runner: Callable[[], Runner], artifact: _runtime.Model | None = None
+        self, whole: _runtime.Signature, make_runner: Callable[[], Runner], artifact: _runtime.Model | None = None
     ) -> None:
-        self._signature = signature
+        self._whole = whole
+        self._signature = signature = whole.without_state()
         self._visible = signature.without_companions()
         self._make_runner = make_runner
         self._artifact = artifact
@@ -62,6 +63,7 @@ class Model:
         values: list[object] = [None] * len(self._inputs)
         for name, value in inputs.items():
             if name not in self._positions:
+                self._whole.refuse_state(str(name))
                 self._visible.refuse_name(str(name))
             values[self._positions[name]] = value
         outputs = self._run(values) if self._are_ready(values) else self._convert_and_run(values)

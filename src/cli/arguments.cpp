@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 
 #include "support/error.h"
 
@@ -99,6 +100,8 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     fail(error.what(), "\n  `kiln --help` lists the commands, and `kiln COMMAND --help` the options of one");
   }
   if (app.get_subcommands().empty()) fail("a command is required\n\n", app.help());
+  if (arguments.command == Command::kTune && !arguments.output)
+    arguments.output = std::filesystem::path(arguments.model).stem().string() + ".tuning.json";
   return arguments;
 }
 

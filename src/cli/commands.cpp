@@ -5,13 +5,13 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
 
 #include "artifact/signature.h"
 #include "artifact/writer.h"
 #include "cli/inputs.h"
 #include "cli/interruption.h"
 #include "cli/numpy_files.h"
+#include "cli/overwriting.h"
 #include "cli/profile.h"
 #include "cli/reports.h"
 #include "cli/source.h"
@@ -122,12 +122,7 @@ void tune_command(const Arguments& arguments) {
 
 ExitCode perform(const Arguments& arguments) {
   if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
-  for (const auto& output : {arguments.output, arguments.trace}) {
-    std::error_code missing;
-    if (output && std::filesystem::equivalent(arguments.model, *output, missing)) {
-      fail("the output ", quote(*output), " would overwrite the model");
-    }
-  }
+  refuse_overwriting(arguments);
   switch (arguments.command) {
     case Command::kCompile: compile_command(arguments); break;
     case Command::kRun: run_command(arguments); break;

@@ -177,6 +177,7 @@ std::string to_json(const Tuning& tuning) {
                 {"random_inputs", tuning.random_inputs},
                 {"tried", findings.tried},
                 {"complete", findings.complete},
+                {"interrupted", tuning.interrupted},
                 {"default_ms", milliseconds_or_null(findings.default_seconds)},
                 {"tuned_ms", milliseconds_or_null(findings.tuned_seconds)},
                 {"gains", describe(findings.gains)},

@@ -18,8 +18,11 @@ void draw(const std::string& text) { std::fprintf(stderr, "\r%s\x1b[K", text.c_s
 ProgressLine::ProgressLine(std::chrono::milliseconds delay, std::string_view job)
     : job_(job), on_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(std::chrono::steady_clock::now() + delay) {}
 
-ProgressLine::~ProgressLine() {
+ProgressLine::~ProgressLine() { clear(); }
+
+void ProgressLine::clear() {
   if (!stage_.empty()) draw("");
+  stage_.clear();
 }
 
 void ProgressLine::update(std::string_view stage, std::int64_t done, std::int64_t total) {

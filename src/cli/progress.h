@@ -18,6 +18,8 @@ class ProgressLine {
   ~ProgressLine();
 
   void update(std::string_view stage, std::int64_t done, std::int64_t total);
+  /// Makes way for other text.
+  void clear();
 
  private:
   std::string_view job_;

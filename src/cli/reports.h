@@ -105,6 +105,9 @@ struct Tuning {
   tune::Records records;
   bool random_inputs;
   tune::Findings findings;
+  double budget_seconds;
+  /// Whether a signal ended the search early.
+  bool interrupted;
 };
 
 std::string to_text(const Inspection& inspection);

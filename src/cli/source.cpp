@@ -1,6 +1,7 @@
 #include "cli/source.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <set>
 
 #include "artifact/reader.h"
@@ -14,7 +15,6 @@
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "support/error.h"
-#include "tune/records.h"
 
 namespace kiln::cli {
 namespace {
@@ -71,6 +71,7 @@ Graph read_source(const Arguments& arguments) {
   if (arguments.states.empty()) return read_model(arguments.model, options);
   const auto assignments = parse_assignments("--state", arguments.states);
   const passes::StateNames names(assignments.begin(), assignments.end());
+  for (const auto& [output, input] : names) options.state.push_back(input);
   if (arguments.uses_random_inputs() && !options.dimensions.empty()) {
     // An axis that grows has to stay open, so its --dim only sizes the random state, as it does for an artifact.
     ReadOptions open = options;
@@ -108,26 +109,34 @@ Graph read_for_interpreter(const Arguments& arguments) {
   return read_source(arguments);
 }
 
-Pipeline pipeline_of(const Arguments& arguments) {
-  const Target target = tune::find_tuned_target(arguments.target.value_or("host"), arguments.tuning);
-  return pipeline_without(arguments.disabled_passes, target);
+tune::TunedTarget target_of(const Arguments& arguments) {
+  return {arguments.target.value_or("host"), arguments.tuning};
 }
 
-CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& progress) {
+void note_unused_records(const tune::TunedTarget& tuned) {
+  if (const auto& warning = tuned.warning()) std::fprintf(stderr, "note: %s\n", warning->c_str());
+}
+
+CompileOptions compile_options_of(const Arguments& arguments, Pipeline pipeline, ProgressLine& progress) {
   const auto report = [&progress](std::string_view stage, std::int64_t done, std::int64_t total) {
     DeferredInterruption::check();
     progress.update(stage, done, total);
   };
-  return {pipeline_of(arguments), arguments.guard_pages, arguments.dump, report};
+  return {std::move(pipeline), arguments.guard_pages, arguments.dump, report};
 }
 
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
   if (arguments.target == kReferenceTarget) {
     fail("the target \"reference\" is the interpreter, and has no artifact; `kiln run` takes it");
   }
-  const CompileOptions options = compile_options_of(arguments, progress);
+  const tune::TunedTarget tuned = target_of(arguments);
+  const CompileOptions options =
+      compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
   options.progress("reading", 0, 1);
-  return compile(read_source(arguments), options);
+  artifact::Contents contents = compile(read_source(arguments), options);
+  progress.clear();
+  note_unused_records(tuned);
+  return contents;
 }
 
 std::shared_ptr<runtime::Context> make_context(const Arguments& arguments) {

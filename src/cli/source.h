@@ -15,6 +15,7 @@
 #include "driver/driver.h"
 #include "runtime/context.h"
 #include "runtime/output.h"
+#include "tune/records.h"
 
 namespace kiln::cli {
 
@@ -27,9 +28,11 @@ Graph read_source(const Arguments& arguments);
 artifact::Artifact read_artifact(const Arguments& arguments);
 Graph read_for_interpreter(const Arguments& arguments);
 
-Pipeline pipeline_of(const Arguments& arguments);
+tune::TunedTarget target_of(const Arguments& arguments);
+/// After a compile, says on standard error if it followed none of the records.
+void note_unused_records(const tune::TunedTarget& tuned);
 /// They refer to `progress`.
-CompileOptions compile_options_of(const Arguments& arguments, ProgressLine& progress);
+CompileOptions compile_options_of(const Arguments& arguments, Pipeline pipeline, ProgressLine& progress);
 
 /// Reads and compiles a source model. `progress` must live until the contents have been written.
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress);

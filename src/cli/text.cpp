@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "artifact/signature.h"
 #include "cli/npy.h"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::int64_t kElementsShown = 8;
 constexpr std::size_t kSourcesShown = 3;
+/// On a budget that is suggested, since the next search may compile more slowly than this one.
+constexpr double kBudgetMargin = 1.25;
 
 /// Aligned to the right.
 std::string fixed(double value, int decimals, std::size_t width = 0) {
@@ -136,6 +139,15 @@ std::string verdict_to_text(const tune::Findings& findings) {
              findings.gains.empty() ? "; its records stay as they were" : "");
 }
 
+/// Why the search ended early, if it did.
+std::string ending_to_text(const Tuning& tuning) {
+  if (tuning.findings.complete) return "";
+  if (tuning.interrupted) return "; the search was interrupted";
+  if (!tuning.findings.missing_seconds) return "; a larger budget would try more";
+  const double needed = kBudgetMargin * (tuning.budget_seconds + *tuning.findings.missing_seconds);
+  return cat("; one round of trials needs a budget of about ", fixed(std::ceil(needed), 0), " s");
+}
+
 }  // namespace
 
 std::string to_text(const Inspection& inspection) {
@@ -184,8 +196,8 @@ std::string to_text(const Tuning& tuning) {
   for (const tune::Trial& trial : findings.wrong) text += cat("the outputs changed with ", trial_to_text(trial));
   return cat(text, verdict_to_text(findings), "\n", counted(findings.tried, "alternative"), " timed on ",
              counted(tuning.records.threads, "thread"), ", target ", quote(tuning.records.target),
-             tuning.random_inputs ? ", random inputs" : "", findings.complete ? "" : "; a larger budget would try more",
-             "\n", quote(tuning.path), " has ", counted(tuning.records.choices.size(), "record"), "\n");
+             tuning.random_inputs ? ", random inputs" : "", ending_to_text(tuning), "\n", quote(tuning.path), " has ",
+             counted(tuning.records.choices.size(), "record"), "\n");
 }
 
 std::string to_text(const std::string& name, const abi::Tensor& output) {

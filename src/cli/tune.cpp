@@ -21,8 +21,7 @@ using Clock = std::chrono::steady_clock;
 
 /// Finds out now, and not after the search, if it cannot be written.
 std::string output_of(const Arguments& arguments) {
-  using Path = std::filesystem::path;
-  const Path path = arguments.output.value_or(Path(arguments.model).stem().string() + ".tuning.json");
+  const std::filesystem::path path = *arguments.output;
   if (!path.has_filename()) fail("-o must name a file, not ", quote(path.string()));
   if (access((path.parent_path() / ".").c_str(), W_OK) != 0)
     fail("cannot write ", quote(path.string()), ": ", std::strerror(errno));
@@ -53,7 +52,7 @@ Tuning tune_model(const Arguments& arguments) {
   if (arguments.target == kReferenceTarget)
     fail("the target \"reference\" is the interpreter, and has nothing to tune");
   if (is_artifact_file(arguments.model)) fail(quote(arguments.model), " is already compiled; tuning needs its source");
-  const Target target = pipeline_of(arguments).target;
+  const Target target = pipeline_without(arguments.disabled_passes, target_of(arguments).target()).target;
   const int threads = runtime::thread_count(arguments.threads);
   const std::string path = output_of(arguments);
   const tune::Choices start = tune::records_to_extend(path, target, threads).choices;
@@ -67,7 +66,8 @@ Tuning tune_model(const Arguments& arguments) {
   tune::Records records = tune::records_to_extend(path, target, threads);
   records.choices = tune::with_gains(records.choices, findings.gains);
   tune::write_records(path, records);
-  return {path, std::move(records), set.random, std::move(findings)};
+  const bool interrupted = !findings.complete && DeferredInterruption::count() > 0;
+  return {path, std::move(records), set.random, std::move(findings), arguments.budget_seconds, interrupted};
 }
 
 }  // namespace kiln::cli

@@ -92,9 +92,8 @@ Verification verify_source(const Arguments& arguments, const Pipeline& pipeline)
   std::optional<std::string> dump = arguments.dump;  // only of the first compile, which is of the whole model
   const verification::Compiler compile = [&](const Graph& part, const Pipeline& passes) {
     ProgressLine progress;
-    CompileOptions options = compile_options_of(arguments, progress);
+    CompileOptions options = compile_options_of(arguments, passes, progress);
     options.dump = std::exchange(dump, std::nullopt);
-    options.pipeline = passes;
     return verification::compile_engine(part, options, arguments.threads);
   };
   const Engine engine = compile(graph, pipeline);
@@ -124,7 +123,11 @@ Verification verify_model(Arguments arguments, const std::optional<Pipeline>& pi
   }
   if (is_artifact_file(arguments.model)) return verify_artifact(arguments);
   if (arguments.target == kReferenceTarget) return verify_interpreter(arguments);
-  return verify_source(arguments, pipeline ? *pipeline : pipeline_of(arguments));
+  if (pipeline) return verify_source(arguments, *pipeline);
+  const tune::TunedTarget tuned = target_of(arguments);
+  Verification result = verify_source(arguments, pipeline_without(arguments.disabled_passes, tuned.target()));
+  note_unused_records(tuned);
+  return result;
 }
 
 }  // namespace kiln::cli

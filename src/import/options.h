@@ -34,6 +34,8 @@ struct ReadOptions {
   /// Inputs that become constants. Each is converted to the input's type, which may round a float but change nothing
   /// else.
   std::map<std::string, Tensor> constants;
+  /// Inputs that are to be state, and so start as zeros. One for which the file has another value is refused.
+  std::vector<std::string> state;
 };
 
 }  // namespace kiln

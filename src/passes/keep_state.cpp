@@ -41,6 +41,15 @@ void expect_fit(const Type& output, const Type& input) {
   }
 }
 
+void refuse_reversed(const Graph& graph, const std::string& output, const std::string& input) {
+  const auto is_output = [&](const std::string& name) {
+    return std::ranges::count(graph.outputs(), name, &Graph::Output::name) > 0;
+  };
+  if (is_output(input) && !is_output(output))
+    fail(quote(input), " is an output, and ", quote(output),
+         " is not\n  swap them: a pair names the output first, and then the input");
+}
+
 Pairs find_pairs(const Graph& graph, const StateNames& names) {
   Pairs pairs;
   std::set<int> taken;
@@ -49,6 +58,7 @@ Pairs find_pairs(const Graph& graph, const StateNames& names) {
   }
   for (const auto& [output_name, input_name] : names) {
     try {
+      refuse_reversed(graph, output_name, input_name);
       const int output = find_tensor(graph.outputs(), output_name, "output", ops::output_companion);
       const int input = find_tensor(graph.inputs(), input_name, "input", ops::input_companion);
       if (!pairs.emplace(output, input).second) fail("the output is named twice");
@@ -127,6 +137,14 @@ Value as_state(Value next, const Graph::Input& input, const Ties& ties) {
     const Dim& extent = input.value.dim(axis);
     seen.push_back(tied(extent, ties));
     if (seen.back().is_constant() || tied(required[axis], ties) == seen.back()) required[axis] = extent;
+    // A mask may share the length of a cache. What is appended to the cache may not: each run would need twice the
+    // last.
+    if (ties.contains(extent) && !seen.back().is_constant() &&
+        provably_at_most(2 * seen.back(), tied(next.dim(axis), ties))) {
+      fail("the state ", quote(input.name), ", which is ", input.value.type(), ", grows along axis ", axis, " to ",
+           next.dim(axis), ", but must be as long there as another input, so it cannot start empty",
+           "\n  with --shape or shapes=, give it a symbol of its own there");
+    }
     if (!extent.is_constant() && !ties.contains(extent) && required[axis] == extent) {
       fail("nothing says how large the state ", quote(input.name), ", which is ", input.value.type(),
            ", is along axis ", axis,

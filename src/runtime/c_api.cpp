@@ -116,7 +116,8 @@ kiln_status kiln_context_set_input(kiln_context* context, const char* name, kiln
                                    const int64_t* shape, const void* data) {
   return attempt([&] {
     const Model& model = require(context, "context")->context.model();
-    const std::size_t index = input_index(model.signature(), require(name, "name"));
+    refuse_state(model.artifact().signature, require(name, "name"));
+    const std::size_t index = input_index(model.signature(), name);
     if (rank != 0) require(shape, "shape");
     std::vector<std::int64_t>& kept_shape = context->input_shapes[index];
     kept_shape.assign(shape, shape + rank);

@@ -107,6 +107,13 @@ bool is_overwritten(const Signature& signature, std::size_t index) {
   return std::ranges::any_of(signature.outputs, [=](const Port& output) { return output.alias == index; });
 }
 
+void refuse_state(const Signature& whole, std::string_view name) {
+  for (const artifact::State& state : whole.states) {
+    if (whole.inputs[state.input].name == name)
+      fail(quote(name), " is state, which the model keeps itself, so a run does not take it");
+  }
+}
+
 void unknown_input(const Signature& signature, std::string_view name) {
   fail("there is no input ", quote(name), "; ", input_names(signature));
 }

@@ -36,4 +36,7 @@ void check_inputs(const artifact::Signature& signature, std::span<const abi::Ten
 /// The size of the data of a tensor that has been checked.
 std::int64_t bytes_of(const abi::Tensor& tensor);
 
+/// Fails if a caller's input `name` is state in `whole`, a signature that still has the state's ports.
+void refuse_state(const artifact::Signature& whole, std::string_view name);
+
 }  // namespace kiln::runtime

@@ -71,7 +71,7 @@ Records read_records(const std::string& path, const Target& target) {
   const MappedFile file(path);
   try {
     Records records = parse(file.bytes());
-    if (records.target != target.name)
+    if (records.target != target.name && !records.choices.empty())
       fail("they are for the target ", quote(records.target), ", not ", quote(target.name));
     return records;
   } catch (const Error& error) {
@@ -92,6 +92,7 @@ Records records_to_extend(const std::string& path, const Target& target, int thr
   const std::string cpu = host_cpu();
   if (std::error_code error; !std::filesystem::exists(path, error)) return {target.name, cpu, threads};
   Records records = read_records(path, target);
+  if (records.choices.empty()) return {target.name, cpu, threads};
   if (records.cpu != cpu || records.threads != threads) {
     fail("cannot add to the tuning records in ", quote(path), ": they were measured on ", quote(records.cpu),
          " with --threads ", records.threads, ", and this is ", quote(cpu), " with --threads ", threads,
@@ -100,10 +101,18 @@ Records records_to_extend(const std::string& path, const Target& target, int thr
   return records;
 }
 
-Target find_tuned_target(std::string_view name, const std::optional<std::string>& path) {
-  Target target = find_target(name);
-  if (path) target.advisor = std::bind_front(choose, read_records(*path, target).choices);
-  return target;
+TunedTarget::TunedTarget(std::string_view name, const std::optional<std::string>& path) : target_(find_target(name)) {
+  const Choices choices = path ? read_records(*path, target_).choices : Choices();
+  if (choices.empty()) return;
+  *warning_ = cat("no record in ", quote(*path),
+                  " applies to this model; a record is for the sizes that were tuned, fixed or open as they were then");
+  target_.advisor = [choices, warning = warning_](const Decision& decision) {
+    const std::size_t option = choose(choices, decision);
+    const auto record = choices.find(decision.key);
+    if (!decision.provisional && record != choices.end() && record->second == decision.options[option])
+      warning->reset();
+    return option;
+  };
 }
 
 }  // namespace kiln::tune

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -25,7 +26,7 @@ struct Records {
   Choices choices;
 };
 
-/// Refuses a file that is damaged, from a newer release, or for another target.
+/// Refuses a file that is damaged, from a newer release, or has records for another target.
 Records read_records(const std::string& path, const Target& target);
 void write_records(const std::string& path, const Records& records);
 
@@ -33,7 +34,19 @@ void write_records(const std::string& path, const Records& records);
 /// Refuses those that were measured on anything else.
 Records records_to_extend(const std::string& path, const Target& target, int threads);
 
-/// As `find_target`, with an advisor that follows the records at `path`, if one is given.
-Target find_tuned_target(std::string_view name, const std::optional<std::string>& path);
+/// What `find_target` gives, with an advisor that follows the records at `path`, if one is given.
+class TunedTarget {
+ public:
+  TunedTarget(std::string_view name, const std::optional<std::string>& path);
+
+  const Target& target() const { return target_; }
+  /// After a compile: what to tell the user, if there are records and none of them applied.
+  const std::optional<std::string>& warning() const { return *warning_; }
+
+ private:
+  Target target_;
+  /// The advisor withdraws it, in whichever copy of the target.
+  std::shared_ptr<std::optional<std::string>> warning_ = std::make_shared<std::optional<std::string>>();
+};
 
 }  // namespace kiln::tune

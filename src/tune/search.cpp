@@ -21,7 +21,8 @@ constexpr double kLeastShare = 0.002;
 constexpr double kRaceSeconds = 0.4;
 constexpr int kLeastHeats = 7;
 constexpr int kMostHeats = 101;
-/// The last race looks for a smaller difference. It is sure of the time of so many others, and takes more if it can.
+/// The last race looks for a smaller difference. It is sure of the time of so many others, and takes more if it can
+/// and nobody has asked to stop.
 constexpr int kFinalRaceLength = 4;
 constexpr int kLongestFinalRace = 12;
 /// For weighing the decisions of a build.
@@ -101,7 +102,10 @@ class Search {
   }
 
   void attempt(std::span<const Trial> trials) {
-    if (budget_.remaining() < reserve() + build_seconds_ + 2 * race_seconds()) throw Stopped();
+    if (const double missing = reserve() + build_seconds_ + 2 * race_seconds() - budget_.remaining(); missing > 0) {
+      if (findings_.tried == 0) findings_.missing_seconds = missing;
+      throw Stopped();
+    }
     if (const std::optional<std::vector<Gain>> gains = winners(trials)) {
       findings_.tried += std::ssize(trials);
       if (!gains->empty()) adopt(*gains);
@@ -152,8 +156,9 @@ class Search {
   /// beats both the default and the start.
   void confirm() {
     const auto race = [&](const Build& holder, const Build& challenger) {
-      const int affordable = std::min<double>(budget_.remaining() / (kReserveFactor * rivals_.size() * heat_seconds()),
-                                              kLongestFinalRace * heats());
+      const int length = budget_.should_stop(findings_) ? kFinalRaceLength : kLongestFinalRace;
+      const int affordable =
+          std::min<double>(budget_.remaining() / (kReserveFactor * rivals_.size() * heat_seconds()), length * heats());
       return Race(holder, challenger, std::max(affordable, kLeastHeats), [&] { budget_.should_stop(findings_); })
           .whole();
     };
@@ -168,7 +173,8 @@ class Search {
         return report(comparison);
       findings_.unconfirmed = std::exchange(findings_.gains, {});
     }
-    if (resumed && budget_.remaining() > race_seconds()) report(race(rivals_.front(), rivals_.back()));
+    if (resumed && !budget_.should_stop(findings_) && budget_.remaining() > race_seconds())
+      report(race(rivals_.front(), rivals_.back()));
   }
 
   Build build(const Choices& choices, const std::function<void()>& check) {

@@ -35,6 +35,8 @@ struct Findings {
   std::int64_t tried = 0;
   /// Whether all that is worth trying was tried.
   bool complete = false;
+  /// About how many seconds the budget lacked for a first round, if that is why nothing was tried.
+  std::optional<double> missing_seconds;
   /// Of the whole model, with no choices and with those that result; unless there was no time to measure it.
   std::optional<double> default_seconds;
   std::optional<double> tuned_seconds;

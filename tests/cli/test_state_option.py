@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import kiln
 from tests.support import decoders, models
-from tests.support.command import refusal, succeed
+from tests.support.command import UNSUPPORTED, refusal, succeed
 from tests.support.decoders import STATE_OPTIONS
 
 
@@ -25,6 +25,11 @@ def artifact(source, tmp_path):
 
 def report(*words):
     return json.loads(succeed(*words, "--json").stdout)
+
+
+def test_an_initializer_is_not_replaced_by_zeros(tmp_path):
+    path = models.write_onnx(tmp_path, "g (float[2] h) => (float[2] next) <float[2] h = {0, 1}> { next = Neg(h) }")
+    assert "initializer is not zero" in refusal("run", path, "--state=next=h", "--shape=h=2", code=UNSUPPORTED)
 
 
 def test_inspect_lists_state_apart(artifact):

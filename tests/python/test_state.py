@@ -215,6 +215,7 @@ MISFITS = """g (float[2] a, float[n] open, int64[2] whole)
         ({"matrix": "a"}, "the output is float32[2, 1], but the input is float32[2]"),
         ({"longer": "a"}, "for axis 0 to change its size, give the input a symbol"),
         ({"unsized": "open"}, 'nothing says how large the state "open"'),
+        ({"a": "same"}, '"same" is an output, and "a" is not\n  swap them'),
         (["same", "a"], "state must be a dict"),
         ({"same": 0}, "state must be a dict"),
     ],
@@ -223,6 +224,48 @@ def test_state_that_does_not_fit_is_refused(state, cause, tmp_path):
     with pytest.raises(kiln.Error) as raised:
         kiln.compile(models.write_onnx(tmp_path, MISFITS), state=state)
     assert cause in str(raised.value)
+
+
+def test_a_cache_cannot_share_its_length_with_what_is_appended(tmp_path):
+    graph = """g (float[b, seq] past, float[b, seq] x) => (float[] next, float[] y) {
+      next = Concat <axis = 1> (past, x)  y = Neg(next)
+    }"""
+    path, state = models.write_onnx(tmp_path, graph), {"next": "past"}
+    with pytest.raises(kiln.Error, match=r"(?s)grows along axis 1.*shapes="):
+        kiln.compile(path, state=state)
+    model = kiln.compile(path, state=state, shapes={"past": ("b", "kept")})
+    assert [model(floats(1, 2)).shape for _ in range(2)] == [(1, 2), (1, 4)]
+
+
+def test_a_cache_may_share_its_length_with_a_mask(tmp_path):
+    graph = """g (float[n] past, float[n] mask, float[m] x) => (float[] next, float[] y) {
+      next = Concat <axis = 0> (past, x)  y = Mul(past, mask)
+    }"""
+    model = kiln.compile(models.write_onnx(tmp_path, graph), state={"next": "past"})
+    model(floats(0), np.float32([1, 2]))
+    assert_array_equal(model(np.float32([0, 1]), floats(1)), [0, 2])
+
+
+def with_initializer(folder, values):
+    graph = f"""g (float[n] h, float[2] x) => (float[] next, float[] y) <float[2] h = {{{values}}}> {{
+      next = Add(h, x)  y = Identity(next)
+    }}"""
+    return models.write_onnx(folder, graph)
+
+
+@pytest.mark.parametrize("shapes", [None, {"h": (2,)}])
+@pytest.mark.parametrize("prepare", [str, kiln.read])
+def test_the_initializer_of_a_state_must_be_zero(prepare, shapes, tmp_path):
+    model = kiln.compile(prepare(with_initializer(tmp_path, "0, 0")), shapes=shapes, state={"next": "h"})
+    assert [model(np.float32([1, 2])).tolist() for _ in range(2)] == [[1, 2], [2, 4]]
+    with pytest.raises(kiln.Error, match='input "h": its initializer is not zero'):
+        kiln.compile(prepare(with_initializer(tmp_path, "0, 1")), shapes=shapes, state={"next": "h"})
+
+
+def test_a_cache_does_not_lose_the_rows_of_its_initializer(tmp_path):
+    graph = "g (float[n] h, float[1] x) => (float[] next) <float[2] h = {0, 0}> { next = Concat <axis = 0> (h, x) }"
+    with pytest.raises(kiln.Error, match=r"the input is float32\[2\]"):
+        kiln.compile(models.write_onnx(tmp_path, graph), state={"next": "h"})
 
 
 def test_a_size_that_only_a_run_knows_must_fit_too(build, tmp_path):
@@ -242,7 +285,7 @@ def test_a_sequence_cannot_be_state(tmp_path):
 
 def test_state_is_not_an_input_and_a_graph_is_left_as_it_was(tmp_path):
     graph = kiln.read(decoders.write(tmp_path))
-    with pytest.raises(kiln.Error, match='there is no input "past_key"'):
+    with pytest.raises(kiln.Error, match='"past_key" is state'):
         kiln.compile(graph, state=decoders.STATE).run(next(decoders.steps([1])) | decoders.empty_cache())
     assert len(graph.inputs) == len(kiln.compile(graph, target="reference").inputs) == 4
 
@@ -278,6 +321,9 @@ def test_each_context_of_the_c_library_has_state_that_can_be_reset(guard_pages, 
         assert library.kiln_context_create(model, 1, ctypes.byref(context)) == 0
         data = ctypes.c_void_p(x.ctypes.data)
         assert library.kiln_context_set_input(context, b"x", float32, second, x.ctypes.shape, data) == 0
+    library.kiln_last_error.restype = ctypes.c_char_p
+    assert library.kiln_context_set_input(one, b"past", float32, second, x.ctypes.shape, data) != 0
+    assert b'"past" is state' in library.kiln_last_error()
     library.kiln_model_free(model)
 
     def run(context):

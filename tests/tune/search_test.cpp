@@ -151,6 +151,26 @@ TEST(Search, ARequestToStopKeepsWhatWasAdopted) {
   EXPECT_LT(machine.now, 20);
 }
 
+TEST(Search, ARequestToStopShortensTheLastRace) {
+  Machine patient{{{"a", {50, 40}}}};
+  patient.tune(1000);
+  // It is asked while it adopts the only gain, so nothing but the last race is left.
+  Machine hurried{patient.layers};
+  const Findings findings =
+      search(std::bind_front(&Machine::build, &hurried), {},
+             {[&] { return 1000 - hurried.now; }, [&](const Findings&) { return hurried.built.size() == 3; }});
+  EXPECT_EQ(choices_of(findings), (Choices{{"a", "1"}}));
+  EXPECT_LT(hurried.now, patient.now - 4);
+}
+
+TEST(Search, SaysWhatABudgetLackedForOneRound) {
+  const double needed = 2 + always_improving().tune(2).missing_seconds.value();
+  EXPECT_EQ(always_improving().tune(needed - 0.1).tried, 0);
+  const Findings findings = always_improving().tune(needed + 0.1);
+  EXPECT_EQ(findings.tried, 1);
+  EXPECT_FALSE(findings.missing_seconds);
+}
+
 TEST(Search, StartsFromEarlierRecordsAndCanOverturnThem) {
   const Choices start{{"a", "1"}, {"b", "1"}, {"elsewhere", "1"}};
   const Findings findings = Machine{{{"a", {4, 2}}, {"b", {3, 4}}}}.tune(100, start);

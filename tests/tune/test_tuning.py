@@ -93,6 +93,30 @@ def test_measurements_of_different_machines_are_not_mixed(model, records, change
     assert weight_bytes(model, "--tuning", records) == DIRECT_BYTES
 
 
+@pytest.mark.parametrize("change", [{"threads": 7}, {"cpu": "Z80"}, {"target": "z80"}])
+def test_a_file_without_records_belongs_to_no_machine(model, records, change):
+    here = json.loads(edited(records, records, records=[]).read_text())
+    succeed("tune", model, "--budget=1e-9", "--threads=1", "-o", edited(records, records, **change))
+    assert json.loads(records.read_text()) == here
+
+
+@pytest.mark.parametrize("record", [OTHER_MODELS_RECORD, {"decision": CONVOLUTION, "option": "F(9,3)"}])
+def test_records_of_which_none_applies_are_noted(model, records, record, tmp_path):
+    edited(records, records, records=[record])
+    for command in [("compile", "-o", tmp_path / "model.kiln"), ("run",), ("verify",)]:
+        assert succeed(*command, model, "--tuning", records).stderr.count("note: no record in") == 1
+    with pytest.warns(UserWarning, match="no record in .*records.json") as caught:
+        kiln.compile(model, tuning=records)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("entries", [[], [OTHER_MODELS_RECORD, {"decision": CONVOLUTION, "option": "direct"}]])
+def test_nothing_is_noted_if_a_record_applies_or_there_is_none(model, records, entries):
+    assert succeed("inspect", model, "--tuning", edited(records, records, records=entries)).stderr == ""
+    kiln.compile(model, tuning=records)
+
+
 def test_records_apply_whatever_a_model_calls_its_layers(records, tmp_path):
     other = convolution(tmp_path, "other")
     assert weight_bytes(other) > weight_bytes(other, "--tuning", records) == DIRECT_BYTES
@@ -156,6 +180,7 @@ def test_mistakes_are_named(model, records, tmp_path):
     assert "No such file" in refusal("tune", model, "-o", tmp_path / "nowhere/t.json")
     assert "No such file" in refusal("run", model, "--tuning", tmp_path / "none.json")
     assert "overwrite the model" in refusal("tune", model, "-o", model)
+    assert "overwrite the file of --tuning" in refusal("compile", model, "--tuning", records, "-o", records)
     for options in [{"tuning": {}}, {"tuning": records, "target": "reference"}]:
         with pytest.raises(kiln.Error, match="tuning"):
             kiln.compile(model, **options)
@@ -176,6 +201,6 @@ def test_ctrl_c_saves_and_reports_before_it_ends_the_process(tmp_path):
         process.send_signal(signal.SIGINT)
         report = json.load(process.stdout)
     os.close(screen)
-    assert (process.returncode, report["complete"]) == (-signal.SIGINT, False)
+    assert (process.returncode, report["complete"], report["interrupted"]) == (-signal.SIGINT, False, True)
     assert [path.name for path in tmp_path.iterdir()] == ["t.json"]
     assert json.loads((tmp_path / "t.json").read_text())["version"] == 1

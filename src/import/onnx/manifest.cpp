@@ -90,4 +90,8 @@ Manifest read_manifest(const ModelFile& file, const std::optional<std::string>& 
   return manifest;
 }
 
+std::vector<std::string> data_files(const ModelFile& file) {
+  return data_files(parse_model(file.bytes), ExternalData(file.path, std::nullopt));
+}
+
 }  // namespace kiln::onnx

@@ -5,6 +5,7 @@
 
 #include "import/inputs.h"
 #include "import/onnx/schedule.h"
+#include "import/onnx/tensors.h"
 #include "import/onnx/translator.h"
 #include "import/onnx/types.h"
 #include "import/ports.h"
@@ -37,6 +38,10 @@ void refuse_node_name(const proto::Graph& source, const std::string& name) {
   fail(quote(name), " names a node, not a tensor; that node computes ", join(outputs));
 }
 
+bool is_state(const std::string& name, const ReadOptions& options) {
+  return std::ranges::count(options.state, name) > 0;
+}
+
 /// The tensors that the user names, then the model's own inputs, as far as a cut leaves them needed.
 Names input_names(const proto::Graph& source, const Names& outputs, const ReadOptions& options) {
   Names names = options.inputs.value_or(Names());
@@ -46,7 +51,8 @@ Names input_names(const proto::Graph& source, const Names& outputs, const ReadOp
     const std::string& name = input.name();
     if (cut.contains(name) || (options.inputs && !used.contains(name))) continue;
     // Old exporters list every weight as an input too.
-    if (!find_named(source.weights(), name) || options.shapes.contains(name) || options.constants.contains(name)) {
+    if (!find_named(source.weights(), name) || options.shapes.contains(name) || options.constants.contains(name) ||
+        is_state(name, options)) {
       names.push_back(name);
     }
   }
@@ -86,6 +92,18 @@ DeclaredInput describe_input(const proto::Model& model, const ModelFile& file, c
   return from_type(name, before.outputs()[0].value.type());
 }
 
+/// Makes the state `input` start as its initializer does, or fails.
+void start_from(const Tensor& initializer, DeclaredInput& input) {
+  for (std::int64_t i = 0; i < initializer.size(); ++i) {
+    if (initializer.float_at(i) == 0) continue;
+    unsupported("its initializer is not zero, but state always starts as zeros",
+                "\n  remove the initializer from the model, or pass the value in each run: --shape or shapes= makes it "
+                "an input");
+  }
+  // An open size might start at 0.
+  if (initializer.size() > 0) input.shape.emplace(initializer.shape().begin(), initializer.shape().end());
+}
+
 Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOptions& options) {
   Graph graph;
   ExternalData external(file.path, options.weights);
@@ -99,6 +117,8 @@ Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOpt
   for (const std::string& name : input_names(model.graph(), outputs, options)) {
     try {
       inputs.push_back(describe_input(model, file, options, name));
+      if (const auto* initializer = is_state(name, options) ? find_named(model.graph().weights(), name) : nullptr)
+        start_from(read_tensor(*initializer, file, external), inputs.back());
     } catch (const Error& error) {
       throw error.within(cat("input ", quote(name)));
     }
