@@ -38,7 +38,9 @@ Target neon() {
           .vector_bytes = 16,
           .vector_registers = 32,
           .level1_bytes = 64 * kKibibyte,
-          .level2_bytes = 512 * kKibibyte};
+          .level2_bytes = 512 * kKibibyte,
+          // LLVM pairs the loads of neighbouring steps, which takes more registers than a tile leaves.
+          .unrolled_steps = 1};
 }
 
 Target host_level() {

@@ -24,6 +24,8 @@ struct Target {
   /// Data cache of one core.
   std::int64_t level1_bytes;
   std::int64_t level2_bytes;
+  /// How many steps of a product share the instructions of their loop.
+  int unrolled_steps = 4;
   /// Without one, the best estimate wins.
   Advisor advisor;
 };

@@ -15,9 +15,8 @@ namespace {
 
 /// An innermost loop this short is a window's, whose neighbouring taps share loads once it is unrolled.
 constexpr std::int64_t kMostTaps = 7;
-/// How many steps of a product share the instructions of their loop, if it has at least this many such rounds. In a
-/// shorter one LLVM keeps what neighbouring rows both load, and spills.
-constexpr int kUnrolledSteps = 4;
+/// Unrolling a shorter loop of a product makes LLVM keep what neighbouring rows both load, and spill.
+constexpr int kLeastStepsToUnroll = 16;
 
 // Finding the axes.
 
@@ -101,9 +100,8 @@ std::optional<int> find_panel(const Formula& formula) {
 
 class TileEmitter {
  public:
-  TileEmitter(Frame& frame, const Schedule& schedule, const Share& share, int unrolled_steps)
-      : unrolled_steps_(unrolled_steps),
-        frame_(frame),
+  TileEmitter(Frame& frame, const Schedule& schedule, const Share& share)
+      : frame_(frame),
         builder_(frame.builder),
         schedule_(schedule),
         formula_(schedule.formula),
@@ -177,13 +175,12 @@ class TileEmitter {
       }
     };
     const Dim& extent = innermost_.extent;
-    const int unrolled = typical(extent) < kUnrolledSteps * kUnrolledSteps ? 1 : unrolled_steps_;
+    const int unrolled = typical(extent) < kLeastStepsToUnroll ? 1 : schedule_.unrolled_steps;
     const Dim whole = floor_div(extent, unrolled);
     builder_.repeat(whole, [&](const Dim& i) { steps(i * unrolled, unrolled); });
     builder_.repeat(extent - whole * unrolled, [&](const Dim& i) { steps(whole * unrolled + i, 1); });
   }
 
-  const int unrolled_steps_;
   Frame& frame_;
   loop::Builder& builder_;
   const Schedule& schedule_;
@@ -194,9 +191,8 @@ class TileEmitter {
   Loop innermost_{0, 1};         // unrolled
 };
 
-template <int kSteps>
 void emit(Frame& frame, const Schedule& schedule, const Share& share) {
-  TileEmitter tile(frame, schedule, share, kSteps);
+  TileEmitter tile(frame, schedule, share);
   const auto panels = [&](const std::function<void(const Panel&)>& body) {
     for_each_panel(frame.builder, share.columns, schedule.formula.space.columns, schedule.lanes, schedule.vectors,
                    body);
@@ -227,9 +223,8 @@ std::optional<Schedule> schedule_register_tiles(const Problem& problem) {
     std::tie(space.groups, space.rows) = std::tie(problem.space->groups, problem.space->rows);
   }
 
-  // On aarch64 LLVM pairs the loads of neighbouring steps, which takes more registers than a tile leaves.
-  Schedule schedule{.emit = problem.target.architecture == "aarch64" ? emit<1> : emit<kUnrolledSteps>,
-                    .formula = make_formula(problem.plan, problem.stage, space)};
+  Schedule schedule{.emit = emit, .formula = make_formula(problem.plan, problem.stage, space)};
+  schedule.unrolled_steps = problem.target.unrolled_steps;
   Formula& formula = schedule.formula;
   schedule.lanes = lanes_for(formula, space.columns, problem.target);
   schedule.panel = find_panel(formula);

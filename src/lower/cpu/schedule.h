@@ -35,6 +35,7 @@ struct Schedule {
   int lanes = 1;
   int height = 1;
   int vectors = 1;
+  int unrolled_steps = 1;
   /// A load that is the same for every row, and so is worth keeping in the cache: the right operand of a matmul.
   std::optional<int> panel;
   /// Its rows must be done in order.
