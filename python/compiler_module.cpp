@@ -124,10 +124,10 @@ nb::list interpret_graph(Interpreter& interpreter, const nb::list& arrays) {
 
 std::string describe_host() {
   // This stops compiling if a target gains a field, which the cache's keys would otherwise miss.
-  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2, advisor] =
+  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2, unrolled, advisor] =
       find_target("host");
   return cat(name, " ", architecture, " ", join(features), " ", vector_bytes, " ", vector_registers, " ", level1, " ",
-             level2);
+             level2, " ", unrolled);
 }
 
 int run_command_line(const std::vector<nb::bytes>& encoded) {

@@ -104,7 +104,13 @@ bool keeps_columns(Value anchor, const std::vector<const Node*>& views) {
   if (column < 0 || views.empty()) return true;
   const Factors factors = anchor->factors();
   Element element{anchor, factors.result_index()};
-  for (const Node* view : views) element = seen_by(*view, element);
+  for (const Node* view : views) {
+    element = seen_by(*view, element);
+    for (std::int64_t axis = 0; is_crop(*view) && axis < element.value.rank(); ++axis) {
+      const bool shortens = element.value.dim(axis) != view->operands[0].dim(axis);
+      if (shortens && mentions(element.index[axis], factors.variable(column))) return false;
+    }
+  }
   const Dim offset = flatten(element.index, element.value.shape());
   return stride_along(offset, factors.variable(column), kShortestRun) == Stride::kUnit;
 }

@@ -9,7 +9,8 @@ namespace kiln::lower {
 /// cache, over and over, to find the same elements.
 Values views_to_stage(const Node& node);
 
-/// Whether vectors of `anchor` are still vectors in the last of `views`, each of which views the one before.
+/// Whether vectors of `anchor` are still vectors, and whole, in the last of `views`, each of which views the one
+/// before.
 bool keeps_columns(Value anchor, const std::vector<const Node*>& views);
 
 }  // namespace kiln::lower

@@ -60,6 +60,11 @@ Factors contract_factors(const Node& node) {
   if (shape_of(spec.left, extents) != left.shape() || shape_of(spec.right, extents) != right.shape()) {
     fail("cannot contract ", left.shape(), " with ", right.shape(), " as ", quote(to_string(spec)));
   }
+  for (std::int64_t axis = 0; node.attributes.has("factor") && axis < right.rank(); ++axis) {
+    const Ints& matrix = node.attributes.tensor("factor").shape();
+    if (matrix.size() != 2 || right.dim(axis) != matrix[axis % 2])
+      fail(right.shape(), " is no power of a factor of ", matrix);
+  }
   Factors factors{shape_of(spec.result, extents), shape_of(spec.reduced(), extents)};
   const std::string order = spec.result + spec.reduced();
   for (const std::string& labels : {spec.left, spec.right}) {

@@ -27,6 +27,12 @@ Ints around_unit_axes(const Shape& shape, const Ints& others) {
   return order;
 }
 
+Ints permutation_between(const std::string& from, const std::string& to) {
+  Ints permutation;
+  for (const char label : to) permutation.push_back(from.find(label));
+  return permutation;
+}
+
 bool moves_elements(const Shape& shape, const Ints& permutation) {
   return !std::ranges::is_sorted(without_unit_axes(permutation, shape));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "ir/graph.h"
@@ -14,6 +15,8 @@ Ints all_axes(std::int64_t rank);
 Ints without_unit_axes(Ints axes, const Shape& shape);
 /// The permutation that leaves the unit axes of `shape` where they are, and has the others as in `others`.
 Ints around_unit_axes(const Shape& shape, const Ints& others);
+/// Where each of the labels `to` is in `from`.
+Ints permutation_between(const std::string& from, const std::string& to);
 /// Whether transposing a tensor of that shape changes the order of its elements.
 bool moves_elements(const Shape& shape, const Ints& permutation);
 /// `shape`, with ones in front to make up `rank`.

@@ -6,16 +6,11 @@
 #include "ops/attention.h"
 #include "ops/control.h"
 #include "ops/ports.h"
-#include "passes/queries.h"
+#include "passes/state_ties.h"
 #include "support/error.h"
 
 namespace kiln::passes {
 namespace {
-
-/// From the position of an output to that of its input.
-using Pairs = std::map<int, int>;
-using Ties = std::map<Dim, Dim, DimOrder>;
-using Dims = std::set<Dim, DimOrder>;
 
 /// The position of the tensor `name` among `ports`.
 int find_tensor(const auto& ports, const std::string& name, std::string_view side,
@@ -75,60 +70,6 @@ Pairs find_pairs(const Graph& graph, const StateNames& names) {
   return pairs;
 }
 
-void collect_checks(const Graph& graph, Dims& zeros) {
-  for (const Node* node : graph.nodes()) {
-    if (node->is(Primitive::kCheck)) zeros.insert(node->attributes.dim("zero"));
-    for (const Graph* region : regions_of(*node)) collect_checks(*region, zeros);
-  }
-}
-
-Dim tied(const Dim& dim, const Ties& ties) {
-  return substitute(dim, [&](const Atom& leaf) {
-    const auto tie = ties.find(Dim::symbol(leaf.name));
-    return tie == ties.end() ? std::nullopt : std::optional(tie->second);
-  });
-}
-
-/// What `symbol`, which becomes `next` in a call, has to be: a size, or one of the extents that a caller has `given`.
-std::optional<Dim> find_tie(const Dim& symbol, const Dim& next, const Dims& given, const Dims& zeros,
-                            const Ties& ties) {
-  if (given.contains(symbol)) return symbol;
-  if (next.is_constant()) return next;
-  for (const Dim& extent : given) {
-    const auto equates = [&](const Dim& zero) {
-      return tied(zero, ties) == symbol - extent || tied(zero, ties) == extent - symbol;
-    };
-    if (next == max(symbol, extent) && !extent.is_constant()) return extent;  // they are broadcast together
-    if (std::ranges::any_of(zeros, equates)) return extent;
-  }
-  return std::nullopt;
-}
-
-/// Exporters often leave a batch unnamed, so that in the state it is a symbol of its own. This finds what it stands
-/// for.
-Ties find_ties(const Graph& graph, const Pairs& pairs) {
-  Dims given;
-  for (int input = 0; input < std::ssize(graph.inputs()); ++input) {
-    const Shape& shape = graph.inputs()[input].value.shape();
-    if (std::ranges::count(pairs, input, &Pairs::value_type::second) == 0) given.insert(shape.begin(), shape.end());
-  }
-  Dims zeros;
-  collect_checks(graph, zeros);
-  Ties ties;
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (const auto& [output, input] : pairs) {
-      const Shape& shape = graph.inputs()[input].value.shape();
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis].is_constant() || ties.contains(shape[axis])) continue;
-        const Dim next = tied(graph.outputs()[output].value.dim(axis), ties);
-        if (const auto tie = find_tie(shape[axis], next, given, zeros, ties))
-          changed = ties.emplace(shape[axis], *tie).second;
-      }
-    }
-  }
-  return ties;
-}
-
 /// `next`, marked as the state that goes to `input`.
 Value as_state(Value next, const Graph::Input& input, const Ties& ties) {
   Shape required = next.shape();
@@ -157,15 +98,24 @@ Value as_state(Value next, const Graph::Input& input, const Ties& ties) {
 }
 
 /// Whether `node` takes a cache from the state and gives it to the state alone.
-bool updates_hidden_cache(const Node& node, const Graph& graph, const Pairs& pairs) {
+bool is_hidden(const Node& node, const Graph& graph, const Pairs& pairs) {
   const auto is_it = [&](const Graph::Output& output) { return output.value == node.result(); };
-  if (!ops::is_cache_update(node) || std::ranges::count_if(graph.outputs(), is_it) != 1) return false;
+  if (std::ranges::count_if(graph.outputs(), is_it) != 1) return false;
   const auto pair = pairs.find(std::ranges::find_if(graph.outputs(), is_it) - graph.outputs().begin());
+  // The attention that made the update takes a slice of it, and masks what is stale.
   const auto sees_all = [&](const Node* user) {
-    return std::ranges::count(user->operands, node.result()) > 0 && !user->is(Primitive::kSlice);
+    return std::ranges::count(user->operands, node.result()) > 0 &&
+           !(user->is(Primitive::kSlice) && user->origins == node.origins);
   };
   return pair != pairs.end() && graph.inputs()[pair->second].value == node.operands[0] &&
          std::ranges::none_of(graph.nodes(), sees_all);
+}
+
+/// An attention's keys and values must grow alike, so both are hidden or neither.
+bool updates_hidden_cache(const Node& node, const Graph& graph, const Pairs& pairs) {
+  return ops::is_cache_update(node) && std::ranges::all_of(graph.nodes(), [&](const Node* other) {
+           return !ops::is_cache_update(*other) || other->origins != node.origins || is_hidden(*other, graph, pairs);
+         });
 }
 
 }  // namespace

@@ -15,13 +15,6 @@ namespace {
 
 bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
 
-/// Where each of `to` is in `from`.
-Ints permutation_between(const std::string& from, const std::string& to) {
-  Ints permutation;
-  for (const char label : to) permutation.push_back(from.find(label));
-  return permutation;
-}
-
 Value orient(const Node& node, Values operands, Weights& weights) {
   ops::Einsum spec = ops::Einsum::of(node);
   const Shape& shape = node.types[0].shape;

@@ -10,6 +10,7 @@
 #include "ops/sources.h"
 #include "ops/views.h"
 #include "passes/dead_code.h"
+#include "passes/queries.h"
 #include "passes/rewriter.h"
 
 namespace kiln::passes {
@@ -66,7 +67,7 @@ bool is_padded_convolution(Value windows, const Einsum& spec) {
   for (const std::int64_t axis : windows->attributes.integers("axes")) {
     const char label = spec.left[axis];
     const char tap = spec.left[tap_axis];
-    if (!(image.dim(axis) + windows.dim(tap_axis++)).is_constant() || !windows.dim(axis).is_constant() ||
+    if (!windows.dim(tap_axis++).is_constant() || !image.dim(axis).is_constant() || !windows.dim(axis).is_constant() ||
         !padded->attributes.dims("before")[axis].is_constant() ||
         std::ranges::count(spec.left + spec.result, label) != 2 || std::ranges::count(spec.right, label) != 0 ||
         std::ranges::count(spec.result, label) != 1 || std::ranges::count(spec.left + spec.result, tap) != 1 ||
@@ -132,9 +133,10 @@ Value by_taps(const Node& node, Values operands) {
 }  // namespace
 
 Graph skip_padding(const Graph& graph) {
+  Weights weights;
   return remove_dead_code(rewrite(graph, skip_padding, [&](Rewriter& rewriter, const Node& node) {
     const bool may_apply = node.is(Primitive::kContract) && node.types[0].dtype == DType::kFloat32 &&
-                           node.operands[0]->is(Primitive::kWindow);
+                           node.operands[0]->is(Primitive::kWindow) && weights.contains(node.operands[1]);
     const Value result = may_apply ? by_taps(node, rewriter.operands(node)) : Value();
     return result ? Values{result} : rewriter.copy(node).results();
   }));

@@ -53,12 +53,6 @@ struct Convolution {
   Dim outputs_along(std::int64_t axis) const { return image.dim(axis) - (kTaps - 1); }
 };
 
-Ints positions_in(const std::string& labels, const std::string& wanted) {
-  Ints positions;
-  for (const char label : wanted) positions.push_back(labels.find(label));
-  return positions;
-}
-
 std::optional<Convolution> as_convolution(const Node& node, const Values& operands, Weights& weights) {
   const Value windows = operands[0];
   if (!windows->is(Primitive::kWindow) || !weights.contains(operands[1])) return std::nullopt;
@@ -88,9 +82,9 @@ std::optional<Convolution> as_convolution(const Node& node, const Values& operan
       !std::ranges::is_permutation(spec.result, batch + spatial + output)) {
     return std::nullopt;
   }
-  return Convolution{transpose(image, positions_in(spec.left, batch + spatial + channel)),
-                     transpose(operands[1], positions_in(spec.right, taps + channel + output)), std::ssize(axes),
-                     positions_in(batch + spatial + output, spec.result)};
+  return Convolution{transpose(image, permutation_between(spec.left, batch + spatial + channel)),
+                     transpose(operands[1], permutation_between(spec.right, taps + channel + output)), std::ssize(axes),
+                     permutation_between(batch + spatial + output, spec.result)};
 }
 
 /// With tiles of `size` outputs along each axis, where a size of one is the plain sum.

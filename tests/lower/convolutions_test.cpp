@@ -41,6 +41,17 @@ TEST(Winograd, TakesOneDimension) {
   EXPECT_TRUE(uses_winograd(checked_strategies(one_layer("[1, 64, 301]", "[64, 64, 3]", conv("x", "w", 1, 3)))));
 }
 
+TEST(Winograd, ASliceMayCutThroughItsChannels) {
+  for (const int width : {8, 12, 24}) {
+    const std::string layer =
+        cat("graph(%x: float32[1, 64, 12, 12], %w: float32[72, 64, 3, 3]) {\n%a = ", conv("x", "w", 2, 3));
+    EXPECT_TRUE(uses_winograd(checked_strategies(
+        cat(layer, "%pixels = transpose(%a) {permutation = [0, 2, 3, 1]}\n%parts = reshape(%pixels) {shape = ",
+            Ints{144, 72 / width, width}, "}\n%y = slice(%parts) {starts = [0, 0, 0], steps = [1, 1, 1], shape = ",
+            Ints{144, 1, width}, "}\nreturn y = %y }"))));
+  }
+}
+
 TEST(Winograd, LeavesWhatItCannotDoOrWouldSlow) {
   for (const std::string& text : {one_layer("[1, 64, 28, 28]", "[64, 64, 3, 3]", conv("x", "w", 2, 3, 2)),
                                   one_layer("[1, 64, 28, 28]", "[64, 64, 3, 3]", conv("x", "w", 2, 3, 1, 1, 2)),
@@ -74,6 +85,11 @@ TEST(Feeder, AnImageThatOthersReadIsStoredWhole) {
 TEST(PlanarConvolutions, FewChannelsStayInTheirPlanes) {
   EXPECT_THAT(checked_strategies(one_layer("[1, 3, 20, 70]", "[2, 3, 5, 5]", conv("x", "w", 2, 5))),
               ElementsAre("elementwise", "halo", "contraction"));
+}
+
+TEST(PlanarConvolutions, ChannelsThatFillAVectorStayLast) {
+  EXPECT_THAT(checked_strategies(one_layer("[1, 3, 20, 70]", "[16, 3, 5, 5]", conv("x", "w", 2, 5))),
+              ElementsAre("elementwise", "halo", "contraction", "transposition"));
 }
 
 TEST(SkipPadding, TapsThatOnlyMeetPaddingAreDropped) {

@@ -5,6 +5,7 @@ import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,6 +71,28 @@ def test_grouped_attention_keeps_sequences_of_different_lengths(build, room, tmp
     model.run(steps[0])  # what a padded prompt gives for its padding is not defined
     for inputs, outputs in zip(steps[1:], expected[1:], strict=True):
         assert_allclose(model.run(inputs)["logits"], outputs["logits"], atol=1e-3)
+
+
+@pytest.mark.parametrize("room", ["past", 12])
+def test_a_cache_that_the_model_shows_has_no_stale_keys_after_a_rewind(room, tmp_path):
+    path = decoders.write(tmp_path, "grouped", room)
+    source = onnx.load(path)
+    numbers = " ".join(
+        f"{name} = Constant <value_ints = [{n}]> ()" for n, name in enumerate(["zero", "one", "two", "three"])
+    )
+    shown = onnx.parser.parse_graph(
+        f"g () => (float[] shown) {{ {numbers} shown = Slice(present_key, one, three, two) }}"
+    )
+    source.graph.MergeFrom(shown)
+    onnx.save(source, path)
+    prompt, step = decoders.steps([4, 1], form="grouped")
+    steps = [prompt, step | {"last": np.int32([1]), "total": np.array(2, np.int32)}]
+    model, pure = kiln.compile(path, state=decoders.STATE), kiln.compile(path)
+    cache = decoders.empty_cache(1, 0 if room == "past" else room)
+    for inputs in steps:
+        expected = pure.run(inputs | cache)
+        cache = {input: expected[output] for output, input in decoders.STATE.items()}
+        assert_allclose(model.run(inputs)["shown"], expected["shown"], atol=1e-4)
 
 
 def test_state_survives_in_a_file_and_starts_afresh(tmp_path):

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lower/pitch.h"
+#include "support/error.h"
 
 namespace kiln::lower {
 namespace {
@@ -42,6 +43,7 @@ loop::Register Scratch::take(const Dim& bytes) {
 }
 
 loop::Register Scratch::take_remembered(const Dim& bytes) {
+  if (bytes_ != 0) bug("only the first word of the scratch is cleared for each launch");
   const loop::Register address = take(bytes);
   if (guard_pages_) builder_.store(builder_.integer(0), {address, 0});
   return address;

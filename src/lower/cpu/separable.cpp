@@ -7,6 +7,7 @@
 #include "lower/cpu/costs.h"
 #include "lower/cpu/evaluator.h"
 #include "lower/cpu/schedule.h"
+#include "support/error.h"
 
 namespace kiln::lower {
 namespace {
@@ -118,6 +119,8 @@ std::optional<Schedule> schedule_separable(const Problem& problem) {
   Schedule schedule{"winograd transform", emit, make_formula(problem.plan, problem.stage, space)};
   const Formula& formula = schedule.formula;
 
+  if (std::ranges::any_of(formula.bounds, [&](const Dim& bound) { return mentions(bound, space.column()); }))
+    bug("a crop cuts through the vectors of a transform");
   schedule.lanes = lanes_for(formula, space.columns, problem.target);
   const double input = term_cycles(formula, {formula.summands[0]}, space.column(), schedule.lanes) + axes;
   schedule.tile_cycles = kSetupCycles + typical(product(formula.reduced)) * input +
