@@ -1,6 +1,7 @@
 // Activation functions.
 #include "import/onnx/operators/operators.h"
 #include "ops/nonlinearities.h"
+#include "ops/rectifiers.h"
 
 namespace kiln::onnx {
 namespace {
@@ -18,17 +19,11 @@ Value any_elu(Call& call, Value x) { return elu(x, call.real("alpha", 1)); }
 Value any_swish(Call& call, Value x) { return swish(x, call.real("alpha", 1)); }
 Value any_thresholded_relu(Call& call, Value x) { return thresholded_relu(x, call.real("alpha", 1)); }
 Value any_hard_sigmoid(Call& call, Value x) { return hard_sigmoid(x, call.real("alpha", 0.2), call.real("beta", 0.5)); }
-Value hard_swish(Call&, Value x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
-Value mish(Call&, Value x) { return x * tanh(softplus(x)); }
+Value any_celu(Call& call, Value x) { return celu(x, call.real("alpha", 1)); }
 
 template <Value (*Formula)(Value)>
 Value without_attributes(Call&, Value x) {
   return Formula(x);
-}
-
-Value celu(Call& call, Value x) {
-  const double alpha = call.real("alpha", 1);
-  return rectified(x, (exp(x / alpha) - 1) * alpha);
 }
 
 Value any_selu(Call& call, Value x) {
@@ -69,14 +64,14 @@ Value shrink(Call& call) {
 
 Operators activation_operators() {
   return {
-      {"Celu", activation<celu>},
+      {"Celu", activation<any_celu>},
       {"Elu", activation<any_elu>},
       {"GeGLU", activation<gated<any_gelu>>},
       {"Gelu", activation<any_gelu>},
       {"HardSigmoid", activation<any_hard_sigmoid>},
-      {"HardSwish", activation<hard_swish>},
+      {"HardSwish", activation<without_attributes<hard_swish>>},
       {"LeakyRelu", activation<any_leaky_relu>},
-      {"Mish", activation<mish>},
+      {"Mish", activation<without_attributes<mish>>},
       {"PRelu", prelu},
       {"Relu", [](Call& call) { return relu(call.input(0)); }},
       {"Selu", activation<any_selu>},
