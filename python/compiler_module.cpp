@@ -151,6 +151,7 @@ NB_MODULE(_compiler, module) {
       .def_rw("inputs", &ReadOptions::inputs)
       .def_rw("outputs", &ReadOptions::outputs)
       .def_rw("state", &ReadOptions::state)
+      .def_rw("signature", &ReadOptions::signature)
       .def("set_weights", [](ReadOptions& options, const Path& path) { options.weights = path.string(); })
       .def("add_constant", add_constant);
   nb::class_<SharedGraph>(module, "Graph")

@@ -12,6 +12,7 @@ class ReadOptions:
     inputs: list[str] | None
     outputs: list[str] | None
     state: list[str]
+    signature: str | None
     def set_weights(self, path: str | os.PathLike[str], /) -> None: ...
     def add_constant(self, name: str, dtype: str, dense: NDArray[Any], /) -> None: ...
 

@@ -94,15 +94,18 @@ def read(
     outputs: Sequence[str] | None = None,
     weights: Path | None = None,
     constants: Mapping[str, object] | None = None,
+    signature: str | None = None,
 ) -> Graph:
-    """Reads a model from a file, or from its bytes.
+    """Reads a model from its file or folder, or from its bytes.
 
     `shapes` replaces the shapes that the file declares for its inputs; a string in one is a symbol. `inputs` and
     `outputs` cut the graph at named tensors. `weights` says where the weights are, if not beside the model. `constants`
-    gives values for inputs, which then are inputs no more.
+    gives values for inputs, which then are inputs no more. `signature` picks one of a SavedModel's or a TFLite model's.
     """
     check_source(path)
-    return read_unchecked(path, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants)
+    if not isinstance(signature, str | None):
+        raise Error(f"signature is the key of a signature, such as 'serving_default', not {type(signature).__name__}")
+    return read_unchecked(path, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants, signature)
 
 
 def read_unchecked(
@@ -112,6 +115,7 @@ def read_unchecked(
     outputs: list[str] | None = None,
     weights: Path | None = None,
     constants: Mapping[str, object] | None = None,
+    signature: str | None = None,
     state: Sequence[str] = (),
 ) -> Graph:
     """Here a shape may hold the empty string: a size that is left open, as if the model had declared it so."""
@@ -128,6 +132,8 @@ def read_unchecked(
         options = _compiler.ReadOptions()
         options.shapes = {name: list(shape) for name, shape in shapes.items()}
         options.state = list(state)
+        if signature is not None:
+            options.signature = signature
         if inputs is not None:
             options.inputs = inputs
         if outputs is not None:

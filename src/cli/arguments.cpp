@@ -22,6 +22,10 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   const bool needs_source = which == Command::kCompile || which == Command::kTune;
   const char* model = needs_source ? "A source model" : "A source model or an artifact";
   command.add_option("MODEL", arguments.model, model)->type_name("")->required();
+  command.add_option("--weights", arguments.weights, "The model's weights, if they are not beside it")
+      ->type_name("PATH");
+  command.add_option("--signature", arguments.signature, "Which signature of a SavedModel or a TFLite model")
+      ->type_name("KEY");
   command.add_option("--target", arguments.target, "host (the default), reference, or a CPU such as x86-64-v3")
       ->type_name("TARGET");
   add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");

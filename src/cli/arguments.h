@@ -16,6 +16,8 @@ struct Arguments {
   std::optional<std::string> output;
   bool json = false;
 
+  std::optional<std::string> weights;
+  std::optional<std::string> signature;
   std::optional<std::string> target;
   std::vector<std::string> shapes;
   std::vector<std::string> dimensions;

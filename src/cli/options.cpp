@@ -110,7 +110,9 @@ ReadOptions read_options_of(const Arguments& arguments) {
   return {.shapes = parse_each("--shape", arguments.shapes, parse_shape),
           .dimensions = parse_each("--dim", arguments.dimensions, parse_size),
           .share_sizes = arguments.uses_random_inputs(),
-          .constants = parse_each("--const", arguments.constants, parse_constant)};
+          .weights = arguments.weights,
+          .constants = parse_each("--const", arguments.constants, parse_constant),
+          .signature = arguments.signature};
 }
 
 }  // namespace kiln::cli

@@ -4,10 +4,7 @@
 
 #include "cli/options.h"
 #include "driver/dump.h"
-#include "import/onnx/manifest.h"
-#include "import/onnx/onnx.h"
 #include "support/error.h"
-#include "support/mapped_file.h"
 
 namespace kiln::cli {
 namespace {
@@ -19,20 +16,8 @@ struct InputFile {
   std::string path;
 };
 
-std::vector<std::string> data_files_of(const std::string& model) {
-  if (std::error_code missing; !fs::is_regular_file(model, missing)) return {};
-  const MappedFile file(model);
-  if (!onnx::is_model(file.bytes())) return {};
-  try {
-    return onnx::data_files({.bytes = file.bytes(), .path = model});
-  } catch (const Error& error) {
-    throw error.within(cat("cannot read ", quote(model)));
-  }
-}
-
 std::vector<InputFile> input_files(const Arguments& arguments) {
   std::vector<InputFile> files{{"the model", arguments.model}};
-  for (const std::string& path : data_files_of(arguments.model)) files.push_back({"the model's external data", path});
   if (arguments.tuning) files.push_back({"the file of --tuning", *arguments.tuning});
   if (arguments.input_archive) files.push_back({"the file of --inputs", *arguments.input_archive});
   if (arguments.expected) files.push_back({"the file of --expected", *arguments.expected});
@@ -55,15 +40,15 @@ std::vector<std::string> output_files(const Arguments& arguments) {
 
 }  // namespace
 
-void refuse_overwriting(const Arguments& arguments) {
-  const std::vector<std::string> outputs = output_files(arguments);
-  if (outputs.empty()) return;  // which saves parsing the model
-  for (const auto& [role, input] : input_files(arguments)) {
-    for (const std::string& output : outputs) {
-      if (std::error_code missing; fs::equivalent(input, output, missing))
-        fail("the output ", quote(output), " would overwrite ", role);
-    }
+void refuse_overwriting(const Arguments& arguments, const std::string& role, const std::string& input) {
+  for (const std::string& output : output_files(arguments)) {
+    if (std::error_code missing; fs::equivalent(input, output, missing))
+      fail("the output ", quote(output), " would overwrite ", role);
   }
+}
+
+void refuse_overwriting(const Arguments& arguments) {
+  for (const auto& [role, input] : input_files(arguments)) refuse_overwriting(arguments, role, input);
 }
 
 }  // namespace kiln::cli

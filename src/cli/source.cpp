@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <set>
 
 #include "artifact/reader.h"
@@ -10,6 +11,7 @@
 #include "cli/interpreted.h"
 #include "cli/interruption.h"
 #include "cli/options.h"
+#include "cli/overwriting.h"
 #include "driver/driver.h"
 #include "passes/keep_state.h"
 #include "runtime/context.h"
@@ -55,6 +57,23 @@ std::set<std::string> growing_symbols(const Graph& graph, const passes::StateNam
   return symbols;
 }
 
+/// An option that an artifact cannot take.
+struct SourceOption {
+  const char* name;
+  bool is_given;
+  bool needs_code = false;  // so the interpreter cannot take it either
+};
+
+std::vector<SourceOption> source_options(const Arguments& arguments) {
+  return {
+      {"--target", arguments.target.has_value()},       {"--const", !arguments.constants.empty()},
+      {"--state", !arguments.states.empty()},           {"--weights", arguments.weights.has_value()},
+      {"--signature", arguments.signature.has_value()}, {"--dump", arguments.dump.has_value(), true},
+      {"--guard-pages", arguments.guard_pages, true},   {"--disable-pass", !arguments.disabled_passes.empty(), true},
+      {"--tuning", arguments.tuning.has_value(), true},
+  };
+}
+
 artifact::Artifact compile_in_memory(const Arguments& arguments) {
   ProgressLine progress;
   const OutputFile file = OutputFile::in_memory(arguments.model);
@@ -64,10 +83,14 @@ artifact::Artifact compile_in_memory(const Arguments& arguments) {
 
 }  // namespace
 
-bool is_artifact_file(const std::string& path) { return artifact::is_artifact(MappedFile(path).bytes()); }
+bool is_artifact_file(const std::string& path) {
+  std::error_code missing;
+  return !std::filesystem::is_directory(path, missing) && artifact::is_artifact(MappedFile(path).bytes());
+}
 
 Graph read_source(const Arguments& arguments) {
   ReadOptions options = read_options_of(arguments);
+  options.before_opening = [&](const std::string& path) { refuse_overwriting(arguments, "a file of the model", path); };
   if (arguments.states.empty()) return read_model(arguments.model, options);
   const auto assignments = parse_assignments("--state", arguments.states);
   const passes::StateNames names(assignments.begin(), assignments.end());
@@ -83,13 +106,9 @@ Graph read_source(const Arguments& arguments) {
 }
 
 artifact::Artifact read_artifact(const Arguments& arguments) {
-  if (arguments.target || !arguments.constants.empty() || arguments.dump || arguments.guard_pages) {
-    fail(quote(arguments.model), " is already compiled; --target, --const, --dump and --guard-pages need its source");
+  for (const SourceOption& option : source_options(arguments)) {
+    if (option.is_given) fail(quote(arguments.model), " is already compiled; ", option.name, " needs its source");
   }
-  if (!arguments.states.empty()) fail(quote(arguments.model), " is already compiled; --state needs its source");
-  if (!arguments.disabled_passes.empty())
-    fail(quote(arguments.model), " is already compiled; --disable-pass needs its source");
-  if (arguments.tuning) fail(quote(arguments.model), " is already compiled; --tuning needs its source");
   if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
     fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
   }
@@ -103,9 +122,9 @@ artifact::Artifact read_artifact(const Arguments& arguments) {
 }
 
 Graph read_for_interpreter(const Arguments& arguments) {
-  if (arguments.dump || arguments.guard_pages) fail("--dump and --guard-pages need a target that is compiled");
-  if (!arguments.disabled_passes.empty()) fail("--disable-pass needs a target that is compiled");
-  if (arguments.tuning) fail("--tuning needs a target that is compiled");
+  for (const SourceOption& option : source_options(arguments)) {
+    if (option.is_given && option.needs_code) fail(option.name, " needs a target that is compiled");
+  }
   return read_source(arguments);
 }
 

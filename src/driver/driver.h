@@ -14,8 +14,8 @@
 
 namespace kiln {
 
-/// Reads the model at `path`. Its format is told from its content.
-Graph read_model(const std::string& path, const ReadOptions& options);
+/// Reads a model. Its format is told from its content.
+Graph read_model(const std::string& file_or_folder, const ReadOptions& options);
 
 /// Reads a model held in memory. The graph keeps no reference to `bytes`.
 Graph read_model(std::span<const std::byte> bytes, const ReadOptions& options);

@@ -2,10 +2,9 @@
 
 #include "artifact/reader.h"
 #include "driver/driver.h"
-#include "import/onnx/onnx.h"
+#include "import/formats.h"
 #include "ops/ports.h"
 #include "ops/registry.h"
-#include "support/git_lfs.h"
 #include "support/mapped_file.h"
 #include "support/unbound.h"
 
@@ -17,18 +16,15 @@ constexpr std::string_view kTextSuffix = ".kir";
 
 Graph read_text(std::span<const std::byte> bytes, const ReadOptions& options) {
   if (!options.shapes.empty() || !options.dimensions.empty() || !options.constants.empty() || options.inputs ||
-      options.outputs || options.weights) {
+      options.outputs || options.weights || options.signature) {
     unsupported("the IR's text is read as it stands: its shapes, inputs, outputs and weights cannot be changed");
   }
   return ops::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 Graph read_binary(const ModelFile& file, const ReadOptions& options) {
-  if (file.bytes.empty()) fail("it is empty");
-  if (onnx::is_model(file.bytes)) return onnx::read(file, options);
   if (artifact::is_artifact(file.bytes)) fail("it is already compiled; `kiln run` and `kiln.load` take an artifact");
-  refuse_lfs_pointer(file.bytes);
-  fail("it is not a model in a format that Kiln reads");
+  return import_model(file, options);
 }
 
 artifact::Extent extent_of(const Dim& dim) {
@@ -52,7 +48,9 @@ artifact::Port port_of(const std::string& name, Value value, const std::optional
 
 }  // namespace
 
-Graph read_model(const std::string& path, const ReadOptions& options) {
+Graph read_model(const std::string& file_or_folder, const ReadOptions& options) {
+  const std::string path = locate_model(file_or_folder);
+  if (path != file_or_folder && options.before_opening) options.before_opening(path);
   const auto file = std::make_shared<const MappedFile>(path);
   try {
     return path.ends_with(kTextSuffix) ? read_text(file->bytes(), options)

@@ -7,3 +7,7 @@ file(MAKE_DIRECTORY ${generated})
 protobuf_generate(TARGET kiln_import PROTOS onnx/schema.proto PROTOC_OUT_DIR ${generated})
 target_include_directories(kiln_import SYSTEM PRIVATE ${generated})
 target_link_libraries(kiln_import PRIVATE protobuf::libprotobuf-lite)
+
+find_package(libzip REQUIRED)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(kiln_import PRIVATE libzip::zip nlohmann_json::nlohmann_json)

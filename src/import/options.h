@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,6 +37,10 @@ struct ReadOptions {
   std::map<std::string, Tensor> constants;
   /// Inputs that are to be state, and so start as zeros. One for which the file has another value is refused.
   std::vector<std::string> state;
+  /// Which of its signatures to read, if the model has several.
+  std::optional<std::string> signature;
+  /// Told of each file that the model leads to, besides the one that was named. It may refuse.
+  std::function<void(const std::string& path)> before_opening;
 };
 
 }  // namespace kiln

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "import/onnx/external_data.h"
 #include "import/onnx/onnx.h"
 #include "import/onnx/types.h"
+#include "import/side_files.h"
 #include "onnx/schema.pb.h"
 #include "support/error.h"
 #include "support/git_lfs.h"
@@ -36,7 +36,7 @@ void find_locations(const proto::Graph& graph, Locations& locations) {
   for (const proto::Node& node : graph.nodes()) find_locations(node, locations);
 }
 
-std::vector<std::string> data_files(const proto::Model& model, const ExternalData& external) {
+std::vector<std::string> data_files(const proto::Model& model, const SideFiles& external) {
   Locations locations;
   find_locations(model.graph(), locations);
   for (const proto::Function& function : model.functions()) {
@@ -68,7 +68,7 @@ Manifest read_manifest(const ModelFile& file, const std::optional<std::string>& 
   const proto::Model model = parse_model(file.bytes);
   const proto::Graph& graph = model.graph();
 
-  Manifest manifest{.data_files = data_files(model, ExternalData(file.path, weights)),
+  Manifest manifest{.data_files = data_files(model, SideFiles(file, {.weights = weights})),
                     .format_version = model.format_version(),
                     .version = model.version(),
                     .producer = model.producer(),
@@ -88,10 +88,6 @@ Manifest read_manifest(const ModelFile& file, const std::optional<std::string>& 
     if (is_typed(output.type())) manifest.outputs.push_back(declared("output", output));
   }
   return manifest;
-}
-
-std::vector<std::string> data_files(const ModelFile& file) {
-  return data_files(parse_model(file.bytes), ExternalData(file.path, std::nullopt));
 }
 
 }  // namespace kiln::onnx

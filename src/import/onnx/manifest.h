@@ -34,7 +34,4 @@ struct Manifest {
 /// `weights` is as in `ReadOptions`.
 Manifest read_manifest(const ModelFile& file, const std::optional<std::string>& weights);
 
-/// Only `Manifest::data_files`, for which the model's types need not be supported.
-std::vector<std::string> data_files(const ModelFile& file);
-
 }  // namespace kiln::onnx

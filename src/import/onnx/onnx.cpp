@@ -87,7 +87,8 @@ DeclaredInput describe_input(const proto::Model& model, const ModelFile& file, c
       return from_declaration(*declaration);
     }
   }
-  const Graph before = read_graph(model, file, {.outputs = Names{name}, .weights = options.weights});
+  const Graph before = read_graph(
+      model, file, {.outputs = Names{name}, .weights = options.weights, .before_opening = options.before_opening});
   if (before.outputs().size() > 1) unsupported("a model cannot be cut at a sequence or an optional");
   return from_type(name, before.outputs()[0].value.type());
 }
@@ -106,7 +107,7 @@ void start_from(const Tensor& initializer, DeclaredInput& input) {
 
 Graph read_graph(const proto::Model& model, const ModelFile& file, const ReadOptions& options) {
   Graph graph;
-  ExternalData external(file.path, options.weights);
+  SideFiles external(file, options);
   Draft draft(graph);
   Translator translator(model, file, external);
 

@@ -12,7 +12,7 @@ std::pair<std::string, Tensor> read_tensor_file(const std::string& path) {
   try {
     refuse_lfs_pointer(file->bytes());
     const proto::Tensor tensor = parse_tensor(file->bytes());
-    ExternalData external(path, std::nullopt);
+    SideFiles external({.path = path}, {});
     return {tensor.name(), read_tensor(tensor, {file->bytes(), file, path}, external)};
   } catch (const Error& error) {
     throw error.within(cat("cannot read ", quote(path)));

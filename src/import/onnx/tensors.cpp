@@ -70,7 +70,7 @@ Tensor from_stored(DType dtype, const Ints& shape, std::span<const std::byte> st
   return {dtype, shape, std::move(bytes)};
 }
 
-Tensor read_external(const proto::Tensor& tensor, DType dtype, const Ints& shape, ExternalData& external) {
+Tensor read_external(const proto::Tensor& tensor, DType dtype, const Ints& shape, SideFiles& external) {
   std::string location;
   std::uint64_t offset = 0;
   std::uint64_t length = stored_bytes(dtype, shape);
@@ -117,7 +117,7 @@ DType element_type(std::int64_t code) {
   return *dtype;
 }
 
-Tensor read_tensor(const proto::Tensor& tensor, const ModelFile& file, ExternalData& external) {
+Tensor read_tensor(const proto::Tensor& tensor, const ModelFile& file, SideFiles& external) {
   try {
     const DType dtype = element_type(tensor.element_type());
     const Ints shape(tensor.shape().begin(), tensor.shape().end());

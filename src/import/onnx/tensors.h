@@ -2,8 +2,8 @@
 #pragma once
 
 #include "import/model_file.h"
-#include "import/onnx/external_data.h"
 #include "import/onnx/parse.h"
+#include "import/side_files.h"
 #include "ir/tensor.h"
 
 namespace kiln::onnx {
@@ -12,6 +12,6 @@ namespace kiln::onnx {
 DType element_type(std::int64_t code);
 
 /// A view of `file` or of its external data, unless the elements are listed one by one or have fewer than 8 bits.
-Tensor read_tensor(const proto::Tensor& tensor, const ModelFile& file, ExternalData& external);
+Tensor read_tensor(const proto::Tensor& tensor, const ModelFile& file, SideFiles& external);
 
 }  // namespace kiln::onnx

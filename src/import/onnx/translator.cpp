@@ -12,8 +12,6 @@ namespace {
 /// Bounds the recursion through subgraphs and functions. Exporters nest as deep as a model's modules, a dozen or so.
 constexpr std::size_t kDeepestNesting = 100;
 
-Error unknown_operator() { return {Error::Kind::kUnsupported, "this operator is not supported"}; }
-
 /// The operator's name, after its domain if that is not the default one.
 std::string qualified_name(const proto::Node& node) {
   return domain_name(node.domain()).empty() ? node.operator_name() : cat(node.domain(), ".", node.operator_name());
@@ -38,7 +36,7 @@ std::map<std::string, Item> name_arguments(const proto::Graph& graph, const Item
 
 }  // namespace
 
-Translator::Translator(const proto::Model& model, const ModelFile& file, ExternalData& external)
+Translator::Translator(const proto::Model& model, const ModelFile& file, SideFiles& external)
     : file_(file), external_(external), functions_(model) {
   for (const proto::OperatorSet& set : model.operator_sets()) model_opsets_[domain_name(set.domain())] = set.version();
   if (model_opsets_.empty()) fail("the ONNX model is truncated or damaged: it names no opset");
@@ -110,9 +108,6 @@ void Translator::translate_node(const proto::Node& node, const std::set<std::str
   } catch (const Blocked&) {
     refuse_unknown_operators_inside(node);
   } catch (const Error& error) {
-    if (error.kind() == Error::Kind::kBadInput) {
-      throw error.within(cat("node ", quote(name_of(node)), " (", describe_operator(node), ")"));
-    }
     refuse(node, error);
   }
   results.resize(node.outputs_size());
@@ -165,12 +160,7 @@ Items Translator::call_function(const proto::Function& function, const proto::No
 }
 
 void Translator::refuse(const proto::Node& node, const Error& reason) {
-  const auto* unbound = dynamic_cast<const Unbound*>(&reason);
-  if (!unbound) demands_.reset();
-  if (demands_) demands_->add(unbound->demands());
-  std::vector<std::string>& names = refusals_[{describe_operator(node), reason.what()}];
-  const std::string name = quote(name_of(node));
-  if (std::ranges::count(names, name) == 0) names.push_back(name);
+  refusals_.add(name_of(node), describe_operator(node), reason);
 }
 
 void Translator::refuse_unknown_operators_inside(const proto::Node& node) {
@@ -183,26 +173,10 @@ void Translator::refuse_unknown_operators_inside(const proto::Node& node) {
 }
 
 std::string Translator::describe_operator(const proto::Node& node) const {
-  const std::string quoted = quote(qualified_name(node));
-  const std::string name = quoted.substr(1, quoted.size() - 2);
+  const std::string name = qualified_name(node);
   const Opsets& opsets = scopes_.back().opsets;
   const auto opset = opsets.find(domain_name(node.domain()));
   return opset == opsets.end() ? name : cat(name, ", opset ", opset->second);
-}
-
-void Translator::expect_all_supported() const {
-  std::size_t count = 0;
-  std::string lines;
-  for (const auto& [refusal, names] : refusals_) {
-    count += names.size();
-    lines +=
-        cat(names.size() == 1 ? "\n  node " : "\n  nodes ", join(names), " (", refusal.first, "): ", refusal.second);
-  }
-  if (count == 0) return;
-  const std::string message =
-      cat("the model has ", count, count == 1 ? " node" : " nodes", " that Kiln cannot import", lines);
-  if (demands_) throw Unbound(message, *demands_);
-  unsupported(message);
 }
 
 }  // namespace kiln::onnx

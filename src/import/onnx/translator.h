@@ -1,7 +1,6 @@
 // Walks the graphs of a model, and hands each node to its converter.
 #pragma once
 
-#include <exception>
 #include <map>
 #include <optional>
 #include <set>
@@ -11,14 +10,14 @@
 #include "import/item.h"
 #include "import/onnx/functions.h"
 #include "import/onnx/tensors.h"
-#include "support/unbound.h"
+#include "import/refusals.h"
 
 namespace kiln::onnx {
 
 /// It carries on past a node that is unsupported, to find the others. What depends on one is a null `Item`.
 class Translator {
  public:
-  Translator(const proto::Model& model, const ModelFile& file, ExternalData& external);
+  Translator(const proto::Model& model, const ModelFile& file, SideFiles& external);
 
   /// Adds to `draft` what computes `outputs` from `given`.
   Items translate(Draft& draft, const proto::Graph& source, std::map<std::string, Item> given,
@@ -31,7 +30,7 @@ class Translator {
   Shape iterations() const;
 
   /// Fails if any node was unsupported, listing them all.
-  void expect_all_supported() const;
+  void expect_all_supported() const { refusals_.expect_none(); }
 
   Tensor tensor(const proto::Tensor& stored) { return read_tensor(stored, file_, external_); }
 
@@ -46,9 +45,6 @@ class Translator {
     std::map<std::string, const proto::Tensor*> weights;
   };
 
-  /// Thrown through the converter of a node whose subgraph needs one that is unsupported.
-  struct Blocked : std::exception {};
-
   Items translate_in(Scope scope, const proto::Graph& source, const std::vector<std::string>& outputs);
   Item find(const std::string& name);
   void translate_node(const proto::Node& node, const std::set<std::string>& used);
@@ -60,14 +56,11 @@ class Translator {
   std::string describe_operator(const proto::Node& node) const;
 
   const ModelFile& file_;
-  ExternalData& external_;
+  SideFiles& external_;
   Functions functions_;
   Opsets model_opsets_;
   std::vector<Scope> scopes_;
-  /// For each operator and reason, the names of the nodes.
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> refusals_;
-  /// What would lift all the refusals. None once there is one that nothing would.
-  std::optional<Demands> demands_ = Demands();
+  Refusals refusals_;
 };
 
 }  // namespace kiln::onnx

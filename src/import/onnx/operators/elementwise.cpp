@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/onnx/operators/operators.h"
+#include "ops/arithmetic.h"
 
 namespace kiln::onnx {
 namespace {
@@ -28,27 +29,7 @@ Value variadic(Call& call) {
   return result;
 }
 
-Value is_negative(Value x) { return less(x, scalar_like(x, 0)); }
-
-Value power(Call& call) {
-  const Value base = call.input(0);
-  const DType dtype = is_float(base.dtype()) ? compute_type(base.dtype()) : DType::kFloat64;
-  return cast(map(kPow, {cast(base, dtype), cast(call.input(1), dtype)}), base.dtype());
-}
-
-Value modulo(Call& call) {
-  const Value divisor = call.input(1);
-  const Value remainder = map(kRem, {call.input(0), divisor});
-  if (call.flag("fmod")) return remainder;
-  // The result takes the sign of the divisor.
-  const Value opposed = map(kXor, {is_negative(remainder), is_negative(divisor)});
-  return where(map(kAnd, {opposed, cast(remainder, DType::kBool)}), remainder + divisor, remainder);
-}
-
-Value sign(Call& call) {
-  const Value x = call.input(0);
-  return where(less(scalar_like(x, 0), x), scalar_like(x, 1), where(is_negative(x), scalar_like(x, -1), x));
-}
+Value modulo(Call& call) { return call.flag("fmod") ? direct<kRem>(call) : floor_mod(call.input(0), call.input(1)); }
 
 Value clip(Call& call) {
   Value x = call.input(0);
@@ -115,10 +96,10 @@ Operators elementwise_operators() {
       {"Neg", direct<kNeg>},
       {"Not", direct<kNot>},
       {"Or", direct<kOr>},
-      {"Pow", power},
+      {"Pow", [](Call& call) { return power(call.input(0), call.input(1)); }},
       {"Reciprocal", [](Call& call) { return 1.0 / call.input(0); }},
       {"Round", direct<kRound>},
-      {"Sign", sign},
+      {"Sign", [](Call& call) { return sign(call.input(0)); }},
       {"Sin", direct<kSin>},
       {"Sinh", direct<kSinh>},
       {"Sqrt", direct<kSqrt>},

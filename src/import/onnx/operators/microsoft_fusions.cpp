@@ -77,7 +77,7 @@ Value quick_gelu(Call& call) {
 
 /// What an operator of the default domain makes of the node.
 Value convert_as(std::string_view name, Call& call) {
-  return std::get<Value (*)(Call&)>(find_operator(name)->converter)(call);
+  return std::get<Value (*)(Call&)>(find_operator(name)->function)(call);
 }
 
 Value activated(Call& call, Value x, ActivationParameters parameters) {

@@ -1,5 +1,6 @@
 // Operators that scale elements by statistics of their neighbours.
 #include "import/onnx/operators/operators.h"
+#include "ops/norms.h"
 #include "ops/statistics.h"
 
 namespace kiln::onnx {
@@ -76,13 +77,8 @@ Value instance_normalization(Call& call) {
 
 Value group_normalization(Call& call) {
   const Value x = stashed(call);
-  const std::int64_t groups = call.integer("num_groups");
-  require(call.graph(), groups < 1 ? 1 : mod(x.dim(1), groups), {x.shape(), cat(" has no ", groups, " equal groups")});
-  Shape shape = x.shape();
-  shape[1] = floor_div(shape[1], groups);
-  shape.insert(shape.begin() + 1, groups);
-  const Value grouped = reshape(x, shape);
-  const Value y = cast(standardize(grouped, axes_from(grouped, 2), epsilon(call)), call.input(0).dtype());
+
+  const Value y = cast(standardize_groups(x, call.integer("num_groups"), epsilon(call)), call.input(0).dtype());
   // The scale and bias had an element for each group, and now have one for each channel.
   if (call.opset() < 21) return reshape(scale_channels(y, call.input(1), call.input(2)), x.shape());
   return scale_channels(reshape(y, x.shape()), call.input(1), call.input(2));
@@ -131,12 +127,7 @@ Value local_response_normalization(Call& call) {
   const Value x = widened(call.input(0));
   expect_rank(x, 2);
   const Dim size = call.integer("size");
-  Shape before(x.rank());
-  Shape after(x.rank());
-  before[1] = floor_div(size - 1, 2);
-  after[1] = size - 1 - before[1];
-  const Value squares = x * x;
-  const Value total = sum(window(pad(squares, scalar_like(x, 0), before, after), {1}, {size}, {1}, {1}), {-1});
+  const Value total = sum_of_squares_near(x, 1, floor_div(size - 1, 2), floor_div(size, 2));
   const Value base = total * (call.real("alpha", 1e-4) / size.value()) + call.real("bias", 1);
   return cast(x * exp(log(base) * -call.real("beta", 0.75)), call.input(0).dtype());
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/onnx/operators/operators.h"
+#include "ops/norms.h"
 
 namespace kiln::onnx {
 namespace {
@@ -32,14 +33,7 @@ Value sum_square(Value x, const Ints& axes, KeepDims keep) { return sum(x * x, a
 Value l2_norm(Value x, const Ints& axes, KeepDims keep) { return sqrt(sum_square(as_float(x), axes, keep)); }
 Value log_sum(Value x, const Ints& axes, KeepDims keep) { return log(sum(as_float(x), axes, keep)); }
 
-Value log_sum_exp(Value x, const Ints& axes, KeepDims keep) {
-  x = as_float(x);
-  const Value largest = reduce(kMax, x, axes, kKeepDims);
-  const Value finite = less(abs(largest), scalar_like(x, INFINITY));
-  const Value shift = where(finite, largest, scalar_like(x, 0));
-  const Value result = log(sum(exp(x - shift), axes, kKeepDims)) + shift;
-  return keep ? result : squeeze(result, axes);
-}
+Value any_log_sum_exp(Value x, const Ints& axes, KeepDims keep) { return log_sum_exp(as_float(x), axes, keep); }
 
 template <Function Extremum>
 Value position_of(Call& call) {
@@ -50,7 +44,7 @@ Value position_of(Call& call) {
 
 template <Function Combiner>
 Value running(Call& call) {
-  const std::int64_t axis = static_integer(call, call.input(1), "axis");
+  const std::int64_t axis = call.static_integer(call.input(1), "axis");
   return cumulative(Combiner, call.input(0), axis,
                     {.exclusive = call.flag("exclusive"), .reverse = call.flag("reverse")});
 }
@@ -66,7 +60,7 @@ Operators reduction_operators() {
       {"ReduceL1", reduction<l1_norm>},
       {"ReduceL2", reduction<l2_norm>},
       {"ReduceLogSum", reduction<log_sum>},
-      {"ReduceLogSumExp", reduction<log_sum_exp>},
+      {"ReduceLogSumExp", reduction<any_log_sum_exp>},
       {"ReduceMax", reduction<combined<kMax, kOr>>},
       {"ReduceMean", reduction<mean>},
       {"ReduceMin", reduction<combined<kMin, kAnd>>},

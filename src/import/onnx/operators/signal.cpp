@@ -20,7 +20,7 @@ Value transform(Call& call) {
   const Value x = widened(call.input(0));
   const Value given_axis = call.optional_argument("axis", 2, 20);
   const std::int64_t usual_axis = call.opset() < 20 ? 1 : -2;
-  const std::int64_t axis = given_axis ? static_integer(call, given_axis, "axis") : usual_axis;
+  const std::int64_t axis = given_axis ? call.static_integer(given_axis, "axis") : usual_axis;
   const Spectrum spectrum = spectrum_of(call, false);
   const bool inverse = call.flag("inverse");
   const Dim whole = inverse && spectrum == Spectrum::kHalf ? (x.dim(axis) - 1) * 2 : x.dim(axis);

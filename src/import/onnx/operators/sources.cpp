@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "import/onnx/operators/operators.h"
+#include "import/shaping.h"
+#include "ops/lookups.h"
 
 namespace kiln::onnx {
 namespace {
@@ -28,18 +30,9 @@ Value shape(Call& call) {
   return dimensions(call.graph(), Shape(x.shape().begin() + start, x.shape().begin() + end));
 }
 
-Value range(Call& call) {
+Value any_range(Call& call) {
   call.ignore("stash_type");
-  const DType dtype = call.input(0).dtype();
-  const DType wide = is_float(dtype) ? compute_type(dtype) : DType::kInt64;
-  const Value start = cast(as_scalar(call.input(0)), wide);
-  const Value distance = cast(as_scalar(call.input(1)), wide) - start;
-  const Value delta = cast(as_scalar(call.input(2)), wide);
-  // Integer division truncates, so a step less one is added to round it up.
-  const Value steps = is_float(dtype) ? cast(map(Function::kCeil, {distance / delta}), DType::kInt64)
-                                      : (distance + delta - clamp(delta, -1, 1)) / delta;
-  const Dim count = call.evaluator().extents(maximum(steps, scalar_like(steps, 0)))[0];
-  return cast(cast(iota(call.graph(), count), wide) * delta + start, dtype);
+  return range(call.evaluator(), call.input(0), call.input(1), call.input(2));
 }
 
 Value eye_like(Call& call) {
@@ -49,17 +42,13 @@ Value eye_like(Call& call) {
   return cast(equal(diagonal, coordinate(call.graph(), x.shape(), 1)), call.dtype("dtype", x.dtype()));
 }
 
-Value one_hot(Call& call) {
+Value any_one_hot(Call& call) {
   const Value indices = cast(call.input(0), DType::kInt64);
   const Dim depth = call.evaluator().extents(cast(as_scalar(call.input(1)), DType::kInt64))[0];
   const Value values = require_shape(call.input(2), {2}, {"expected two values, not ", call.input(2).shape()});
-  const std::int64_t axis = normalize_axis(call.integer("axis", -1), indices.rank() + 1);
   const Value wrapped =
       where(less(indices, scalar_like(indices, 0)), indices + dimension(call.graph(), depth), indices);
-  const Value chosen = expand_dims(call.opset() < 11 ? indices : wrapped, {axis});
-  Shape result = chosen.shape();
-  result[axis] = depth;
-  const Value hot = equal(chosen, coordinate(call.graph(), result, axis));
+  const Value hot = one_hot(call.opset() < 11 ? indices : wrapped, depth, call.integer("axis", -1));
   const Value on = slice_axis(values, 0, 1, 1);
   return where(hot, on, slice_axis(values, 0, 0, 1));
 }
@@ -71,8 +60,8 @@ Operators source_operators() {
       {"Constant", constant_value},
       {"ConstantOfShape", constant_of_shape},
       {"EyeLike", eye_like},
-      {"OneHot", one_hot},
-      {"Range", range},
+      {"OneHot", any_one_hot},
+      {"Range", any_range},
       {"Shape", shape},
       {"Size", [](Call& call) { return dimension(call.graph(), product(call.input(0).shape())); }},
   };

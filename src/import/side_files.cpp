@@ -1,4 +1,4 @@
-#include "import/onnx/external_data.h"
+#include "import/side_files.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -6,7 +6,7 @@
 #include "support/error.h"
 #include "support/git_lfs.h"
 
-namespace kiln::onnx {
+namespace kiln {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,12 +34,20 @@ std::shared_ptr<const MappedFile> map_weights(const std::string& path) {
 
 }  // namespace
 
-std::shared_ptr<const MappedFile> ExternalData::open(const std::string& location) {
-  if (!files_.contains(location)) files_.emplace(location, map_weights(resolve(location)));
-  return files_.at(location);
+bool SideFiles::has(const std::string& location) const {
+  std::error_code missing;
+  if (weights_) return !fs::is_directory(*weights_, missing) || fs::exists(fs::path(*weights_) / location, missing);
+  return model_path_ && fs::exists(fs::path(*model_path_).parent_path() / location, missing);
 }
 
-std::string ExternalData::resolve(const std::string& location) const {
+std::shared_ptr<const MappedFile> SideFiles::open(const std::string& location) {
+  if (files_.contains(location)) return files_.at(location);
+  const std::string path = resolve(location);
+  if (before_opening_) before_opening_(path);
+  return files_[location] = map_weights(path);
+}
+
+std::string SideFiles::resolve(const std::string& location) const {
   const fs::path relative(location);
   if (location.empty() || location.find('\0') != std::string::npos || relative.is_absolute() ||
       std::find(relative.begin(), relative.end(), "..") != relative.end()) {
@@ -62,4 +70,4 @@ std::string ExternalData::resolve(const std::string& location) const {
   return real;
 }
 
-}  // namespace kiln::onnx
+}  // namespace kiln

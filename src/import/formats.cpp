@@ -1,0 +1,102 @@
+#include "import/formats.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "import/onnx/onnx.h"
+#include "support/error.h"
+#include "support/git_lfs.h"
+#include "support/mapped_file.h"
+
+namespace kiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Format {
+  std::string_view name;
+  /// Whether a file looks like a model. It may still be damaged further on.
+  bool (*is_model)(std::span<const std::byte>);
+  Graph (*read)(const ModelFile&, const ReadOptions&);
+  /// Fails, saying what to do, if a file that is no model is something else that this framework saves. May be null.
+  void (*refuse_relative)(const ModelFile&);
+  bool has_signatures = false;
+};
+
+/// Those with a magic number go first. The others are told by how their writers begin a file.
+constexpr Format kFormats[] = {
+    // TFLite
+
+    // PyTorch
+
+    // Keras
+
+    {"ONNX", onnx::is_model, onnx::read},
+
+    // Paddle
+
+    // TensorFlow
+};
+
+/// What frameworks call the graph's file in a folder that they write.
+constexpr const char* kGraphFileNames[] = {"saved_model.pb", "saved_model.pbtxt", "config.json", "__model__"};
+
+const Format* format_of(std::span<const std::byte> bytes) {
+  const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) { return format.is_model(bytes); });
+  return found == std::end(kFormats) ? nullptr : found;
+}
+
+bool holds_model(const fs::path& path) try {
+  return format_of(MappedFile(path).bytes()) != nullptr;
+} catch (const Error&) {
+  return false;  // what cannot be opened is not the model that a folder stands for
+}
+
+std::vector<std::string> models_in(const fs::path& folder) {
+  for (const char* name : kGraphFileNames) {
+    if (holds_model(folder / name)) return {folder / name};
+  }
+  std::vector<std::string> models;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.is_regular_file(error) && holds_model(entry.path())) models.push_back(entry.path());
+  }
+  std::ranges::sort(models);
+  return models;
+}
+
+std::string format_names() {
+  std::vector<std::string_view> names;
+  for (const Format& format : kFormats) names.push_back(format.name);
+  return join(names);
+}
+
+}  // namespace
+
+std::string locate_model(const std::string& path) {
+  if (std::error_code missing; !fs::is_directory(path, missing)) return path;
+  std::vector<std::string> models = models_in(path);
+  if (models.size() == 1) return models[0];
+  if (models.empty()) {
+    fail(quote(path),
+         " is a folder with no model in it\n  pass a model's file, or the folder that holds it; Kiln reads ",
+         format_names());
+  }
+  std::ranges::transform(models, models.begin(), quote);
+  fail(quote(path), " is a folder with several models in it\n  pass one of ", join(models));
+}
+
+Graph import_model(const ModelFile& file, const ReadOptions& options) {
+  if (file.bytes.empty()) fail("it is empty");
+  if (const Format* format = format_of(file.bytes)) {
+    if (options.signature && !format->has_signatures) fail("a signature was named, but ", format->name, " has none");
+    return format->read(file, options);
+  }
+  refuse_lfs_pointer(file.bytes);
+  for (const Format& format : kFormats) {
+    if (format.refuse_relative) format.refuse_relative(file);
+  }
+  fail("it is not a model in a format that Kiln reads: ", format_names());
+}
+
+}  // namespace kiln

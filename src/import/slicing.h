@@ -1,0 +1,28 @@
+// Cutting tensors where a model says, as Python does: as views, wherever the places are known.
+#pragma once
+
+#include <functional>
+
+#include "import/evaluator.h"
+
+namespace kiln {
+
+/// Python's `x[start:end:step]` along one axis. An end that is left out is `kLargestSymbol` or more, of either sign.
+Value slice_along(Value x, std::int64_t axis, Dim start, Dim end, std::int64_t step = 1);
+/// The same for integer tensors of one element, which may be data.
+Value slice_along(Evaluator& evaluator, Value x, std::int64_t axis, Value start, Value end, Value step);
+
+/// Python's `x[index]` along one axis, which it drops.
+Value select_along(Value x, std::int64_t axis, const Dim& index);
+/// `ops::take`, but a view if there is one index and it is known.
+Value take_at(Evaluator& evaluator, Value x, Value indices, std::int64_t axis);
+
+/// `sizes` are required to add up to the axis.
+Values split_along(Value x, std::int64_t axis, const Shape& sizes);
+
+/// For amounts that are data. Those make each extent a long sum, and the strides products of such sums, which take
+/// minutes to compile. So the axes are padded in turn, and each extent becomes one symbol.
+Value pad_in_turn(Value x, const Shape& before, const Shape& after,
+                  const std::function<Value(Value, const Shape& before, const Shape& after)>& pad_by);
+
+}  // namespace kiln

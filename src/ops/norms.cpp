@@ -1,0 +1,34 @@
+#include "ops/norms.h"
+
+#include "ops/arithmetic.h"
+#include "ops/ops.h"
+#include "support/error.h"
+
+namespace kiln::ops {
+
+Value log_sum_exp(Value x, const Ints& axes, KeepDims keep) {
+  const Value largest = reduce(Function::kMax, x, axes, kKeepDims);
+  const Value shift = where(is_finite(largest), largest, scalar_like(x, 0));
+  const Value result = log(sum(exp(x - shift), axes, kKeepDims)) + shift;
+  return keep ? result : squeeze(result, axes);
+}
+
+Value standardize_groups(Value x, std::int64_t groups, double epsilon) {
+  require(x.graph(), groups < 1 ? 1 : mod(x.dim(1), groups), {x.shape(), cat(" has no ", groups, " equal groups")});
+  Shape shape = x.shape();
+  shape[1] = floor_div(shape[1], groups);
+  shape.insert(shape.begin() + 1, groups);
+  return standardize(reshape(x, shape), axes_between(2, shape.size()), epsilon);
+}
+
+Value sum_of_squares_near(Value x, std::int64_t axis, const Dim& before, const Dim& after) {
+  axis = normalize_axis(axis, x.rank());
+  Shape leading(x.rank());
+  Shape trailing(x.rank());
+  leading[axis] = before;
+  trailing[axis] = after;
+  const Value squares = x * x;
+  return sum(window(pad(squares, scalar_like(x, 0), leading, trailing), {axis}, {before + after + 1}, {1}, {1}), {-1});
+}
+
+}  // namespace kiln::ops
