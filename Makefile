@@ -4,8 +4,11 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
-# PyTorch is gigabytes, so its environment is shared by every checkout. bench/suite.py has the same path.
-TORCH_VENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kiln/bench-venv
+# A framework is gigabytes, so its environment is shared by every checkout. bench/suite.py has the same path.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kiln
+TORCH_VENV := $(CACHE)/bench-venv
+FRAMEWORKS := $(TORCH_VENV)/export.installed $(CACHE)/tensorflow-venv/tensorflow.installed \
+  $(CACHE)/paddle-venv/paddle.installed
 CPP_SOURCES = $(shell find $(wildcard include python src tests) -name '*.cpp' -o -name '*.c' -o -name '*.h')
 PYTHON_SOURCES := $(wildcard bench examples python/kiln scripts)
 
@@ -16,7 +19,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # With paths relative to the checkout, clones share their compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: setup demo test test-full wheel bench models lint format system-packages
+.PHONY: setup demo test test-full wheel bench bench-formats models frameworks lint format system-packages
 
 setup: .venv/dev.installed
 	cmake --preset dev --log-level=WARNING
@@ -31,7 +34,7 @@ test: lint
 	build/dev/tests/kiln_tests --gtest_brief=1
 	$(BIN)/pytest -q --numprocesses $(JOBS)
 
-test-full: test wheel $(TORCH_VENV)/export.installed models
+test-full: test wheel frameworks models
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize --target kiln_tests
 	build/sanitize/tests/kiln_tests --gtest_brief=1
@@ -48,6 +51,12 @@ wheel: .venv/wheel.installed
 
 bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
 	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)
+	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats)
+
+bench-formats: setup frameworks
+	@$(BIN)/python -m bench.formats $(ONLY) $(OPTIONS)
+
+frameworks: $(FRAMEWORKS)
 
 # Exports what the cache lacks of ONLY, or else of the suite. PyTorch is installed only if there is something to export.
 models: | system-packages
@@ -82,5 +91,5 @@ endef
 .venv/%.installed: pyproject.toml | system-packages
 	$(install_group)
 
-$(TORCH_VENV)/%.installed: pyproject.toml | system-packages
+$(CACHE)/%.installed: pyproject.toml | system-packages
 	$(install_group)

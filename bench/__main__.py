@@ -5,20 +5,14 @@ import sys
 
 from bench import report, suite
 from bench.engines import KILN, KILN_SYMBOLIC, PEERS
-from bench.measure import Plan, Race, measure
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is less than 1")
-    return int(text)
+from bench.measure import Race, measure
+from bench.options import add_plan_options, plan_of
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("models", nargs="*", default=suite.SUITE, metavar="MODEL", help="a name, or an ONNX file")
-    parser.add_argument("--threads", type=positive, action="append", help="may be repeated (default: 1 and 2)")
-    parser.add_argument("--rounds", type=positive, default=Plan.rounds, help="each engine's (default: %(default)s)")
+    add_plan_options(parser)
     parser.add_argument("--symbolic", action="store_true", help="also time an artifact that serves any batch")
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     arguments = parser.parse_args()
@@ -33,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    plan = Plan(threads=arguments.threads or Plan.threads, rounds=arguments.rounds)
+    plan = plan_of(arguments)
     engines = [KILN, *PEERS, *([KILN_SYMBOLIC] if arguments.symbolic else [])]
     races: list[Race] = []
     status = 0

@@ -26,6 +26,7 @@ class Engine:
     # Writes the file that `load` takes, given sample inputs. None if the engine loads ONNX itself.
     compile: Callable[[Model, Tensors, Path], None] | None = None
     may_fail: bool = False  # If it fails or is wrong, the others are still measured.
+    environment: str | None = None  # the one in the cache that holds its package, if this one does not
 
 
 def compile_static(model: Model, inputs: Tensors, artifact: Path) -> None:

@@ -24,6 +24,17 @@ class Gpt2Step(torch.nn.Module):
         return logits, *(half for layer in cache.layers for half in (layer.keys, layer.values))
 
 
+class Gpt2(torch.nn.Module):
+    """A whole prompt at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = transformers.AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
+
+    def forward(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.model(input_ids, attention_mask=mask, use_cache=False).logits
+
+
 class FirstOutput(torch.nn.Module):
     """A Transformers model as a function from tensors to one tensor."""
 

@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import re
 import signal
+import sys
+import sysconfig
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -13,7 +15,7 @@ from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from bench.accuracy import Tensors
 from bench.engines import Engine, Shapes
-from bench.suite import Model
+from bench.suite import CACHE, Model
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -23,6 +25,8 @@ class Session:
     """The state inside a worker's process."""
 
     def __init__(self, engine: Engine) -> None:
+        if engine.environment:
+            sys.path.append(sysconfig.get_path("purelib", vars={"base": CACHE / engine.environment}))
         importlib.import_module(engine.package)  # Not part of the time to compile or load a model.
         self._engine = engine
 

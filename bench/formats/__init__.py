@@ -1,0 +1,1 @@
+"""The same networks in each format that their frameworks save, and those frameworks' own engines."""
