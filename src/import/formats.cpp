@@ -78,12 +78,12 @@ std::string locate_model(const std::string& path) {
   std::vector<std::string> models = models_in(path);
   if (models.size() == 1) return models[0];
   if (models.empty()) {
-    fail(quote(path),
-         " is a folder with no model in it\n  pass a model's file, or the folder that holds it; Kiln reads ",
+    fail("cannot read ", quote(path),
+         ": it is a folder with no model in it\n  pass a model's file, or the folder that holds it; Kiln reads ",
          format_names());
   }
   std::ranges::transform(models, models.begin(), quote);
-  fail(quote(path), " is a folder with several models in it\n  pass one of ", join(models));
+  fail("cannot read ", quote(path), ": it is a folder with several models in it\n  pass one of ", join(models));
 }
 
 Graph import_model(const ModelFile& file, const ReadOptions& options) {

@@ -343,7 +343,7 @@ def test_an_option_that_an_artifact_cannot_honour_is_refused(artifact, words, ca
         ("run m.kir --shape a=1x-3", '--shape "a": "-3" is not a size'),
         ("run m.kir --dim n=1 --dim n=2", '--dim names "n" twice'),
         ("run m.kir --const a=one", '"one" is not a number'),
-        ("run m.kir --target reference --dump stages", "need a target that is compiled"),
+        ("run m.kir --target reference --dump stages", "needs a target that is compiled"),
         ("run m.kir --target reference -o y.npy", "the model has 2 outputs"),
         ("run m.kir --target reference -o absent/y.npz", '"absent/y.npz": No such file'),
         ("bench m.kir --runs 0", "--runs must be at least 1"),

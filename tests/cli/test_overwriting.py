@@ -29,7 +29,7 @@ def contents():
 @pytest.mark.parametrize(
     ("words", "victim"),
     [
-        ("compile -o weights.bin", "the model's external data"),
+        ("compile -o weights.bin", "a file of the model"),
         ("compile --const x=x.npy -o x.npy", 'the file of --const "x"'),
         ("run --input x=x.npy -o ./x.npy", 'the file of --input "x"'),
         ("run --inputs in.npz -o link.npz", "the file of --inputs"),

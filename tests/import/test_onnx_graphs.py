@@ -167,7 +167,7 @@ def test_names_from_a_model_stay_text():
         ([node("Neg", "x", "y"), node("Abs", "x", "y")], 'the tensor "y" is computed twice'),
         ([node("Gemm", "x", "y")], "its input 1 is missing"),
         ([node("Concat", "x x", "y")], 'the attribute "axis" is missing'),
-        ([node("Softmax", "x", "y", axis=1.0)], 'the attribute "axis" must be an integer, but is a float'),
+        ([node("Softmax", "x", "y", axis=1.0)], 'the attribute "axis": expected an integer, not 1.0'),
         ([node("Softmax", "x", "y", axis=2)], "there is no axis 2"),
         ([node("Reshape", "x rest", "y")], "cannot reshape [2, 3] to [-1, -1]"),
         ([node("GatherND", "rest rest", "y")], "cannot index [2] by [2]"),
