@@ -2,6 +2,9 @@
 
 A clean result is remembered under a hash of all that could change it: the tool, its configuration, the compile command
 and every file that the source includes. The hash leaves out where the checkout is, so clones share their results.
+
+Most of a source's time goes to the libraries' headers, so several sources are checked as one. If that finds anything,
+which may only be that they do not fit together, each is checked alone.
 """
 
 import argparse
@@ -9,6 +12,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +23,11 @@ CLANG_TIDY = "clang-tidy-19"
 OPTIONS = ["--quiet", "--extra-arg=-fdelayed-template-parsing", "--extra-arg=-Wno-delayed-template-parsing-in-cxx20"]
 ROOT = Path(__file__).resolve().parent.parent
 CLEAN = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kiln" / "tidy"
+LARGEST_BATCH = 12
+# Roughly, the name that a line declares outside any function or class.
+DECLARATION = re.compile(
+    r"^(?!TEST|namespace|using namespace|using enum|template)(?:\w[^(={\n]*)[ *&](\w+) ?[(={[]", re.M
+)
 
 
 def compile_commands(build: Path) -> dict[Path, str]:
@@ -53,13 +62,34 @@ def clean_marker(source: Path, command: str, files: list[Path]) -> Path:
     return CLEAN / hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
-def check(build: Path, source: Path, marker: Path) -> bool:
-    result = subprocess.run([CLANG_TIDY, *OPTIONS, "-p", build, source], capture_output=True, text=True)
-    if result.returncode != 0:
-        print(result.stdout + result.stderr, end="", flush=True)
-        return False
-    marker.touch()
-    return True
+def batches(sources: list[Path], commands: dict[Path, str]) -> list[list[Path]]:
+    """The sources of a batch have one folder and the same flags, and declare different names."""
+    found: list[tuple[tuple[Path, str], set[str], list[Path]]] = []
+    for source in sorted(sources):
+        setting = source.parent, commands[source].partition(" -o ")[0]
+        names = set(DECLARATION.findall(source.read_text()))
+        for its_setting, its_names, batch in found:
+            if its_setting == setting and its_names.isdisjoint(names) and len(batch) < LARGEST_BATCH:
+                its_names |= names
+                batch.append(source)
+                break
+        else:
+            found.append((setting, names, [source]))
+    return sorted((batch for _, _, batch in found), key=len, reverse=True)
+
+
+def check(build: Path, batch: list[Path], markers: dict[Path, Path]) -> bool:
+    *others, last = batch
+    included = [f"--extra-arg=-include{source}" for source in others]
+    result = subprocess.run([CLANG_TIDY, *OPTIONS, *included, "-p", build, last], capture_output=True, text=True)
+    if result.returncode == 0:
+        for source in batch:
+            markers[source].touch()
+        return True
+    if others:
+        return all([check(build, [source], markers) for source in batch])  # noqa: C419 (each reports its own)
+    print(result.stdout + result.stderr, end="", flush=True)
+    return False
 
 
 def main() -> int:
@@ -75,7 +105,7 @@ def main() -> int:
 
     CLEAN.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        passed = list(pool.map(lambda source: check(arguments.build, source, markers[source]), changed))
+        passed = list(pool.map(lambda batch: check(arguments.build, batch, markers), batches(changed, commands)))
     return 0 if all(passed) else 1
 
 

@@ -14,8 +14,8 @@ HEADINGS = {
 }
 INTRODUCTION = """# Operators by framework
 
-Each of these is in a saved model whose outputs a test compares with the framework's. [Formats](formats.md) has the limits.
-`python -m tests.formats.page` writes this page.
+Each of these is in a saved model whose outputs a test compares with the framework's.
+[Formats](formats.md) has the limits. `python -m tests.formats.page` writes this page.
 """
 
 
