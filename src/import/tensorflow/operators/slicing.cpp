@@ -1,0 +1,197 @@
+// Operators that cut tensors up, join them, reverse them and pad them.
+#include "import/slicing.h"
+
+#include "import/strided_slice.h"
+#include "import/tensorflow/operators/operators.h"
+#include "ops/ordering.h"
+#include "ops/roll.h"
+
+namespace kiln::tensorflow {
+namespace {
+
+using namespace ops;
+
+/// The elements of the vector `sizes`, in which a -1 stands for that element of `rests`.
+Shape sizes_or_rests(Call& call, Value sizes, Value rests) {
+  sizes = cast(flattened(sizes), DType::kInt64);
+  rests = broadcast_to(rests, sizes.shape());
+  Shape extents;
+  for (std::int64_t i = 0; i < sizes.dim(0).value(); ++i) {
+    const Value size = select_along(sizes, 0, i);
+    const std::optional<Shape> known = call.evaluator().known_dims(size);
+    const Value resolved = where(equal(size, scalar_like(size, -1)), select_along(rests, 0, i), size);
+    extents.push_back(call.evaluator().extents(known && known->front() != -1 ? size : resolved)[0]);
+  }
+  return extents;
+}
+
+Value block_of(Call& call) {
+  const Value x = call.input(0);
+  const Shape starts = extents_from(call, 1);
+  if (std::ssize(starts) != x.rank()) fail("a slice of ", x.shape(), " cannot begin at ", starts);
+  const Value whole = dimensions(call.graph(), x.shape());
+  const Shape sizes = sizes_or_rests(call, call.input(2), whole - dimensions(call.graph(), starts));
+  if (sizes.size() != starts.size()) fail("a slice of ", x.shape(), " cannot have the sizes ", sizes);
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    require(call.graph(), max(starts[axis] + sizes[axis] - x.dim(axis), 0),
+            {"a slice of ", sizes, " from ", starts, " does not fit in ", x.shape()});
+  }
+  return slice(x, starts, Ints(x.rank(), 1), sizes);
+}
+
+Value indexed(Call& call, Value x) {
+  return strided_slice(
+      call.evaluator(), x,
+      {call.input(1), call.input(2), call.input(3), call.integer("begin_mask", 0), call.integer("end_mask", 0),
+       call.integer("ellipsis_mask", 0), call.integer("new_axis_mask", 0), call.integer("shrink_axis_mask", 0)});
+}
+
+Value assign_to_slice(Call& call) {
+  const Value x = call.input(0);
+  const Value places = indexed(call, reshape(iota(call.graph(), product(x.shape())), x.shape()));
+  return reshape(scatter(flattened(x), broadcast_to(call.input(4), places.shape()), {places}), x.shape());
+}
+
+Values split_evenly(Call& call) {
+  const std::int64_t axis = call.static_integer(call.input(0), "axis");
+  const std::int64_t count = output_count(call, "num_split");
+  return split_along(call.input(1), axis, Shape(count, floor_div(call.input(1).dim(axis), count)));
+}
+
+Values split_by_sizes(Call& call) {
+  const Value x = call.input(0);
+  const std::int64_t axis = call.static_integer(call.input(2), "axis");
+  const Value given = cast(flattened(call.input(1)), DType::kInt64);
+  if (given.dim(0) != output_count(call, "num_split")) fail("it needs a size for each output, not ", given.shape());
+  const Value rest = dimension(call.graph(), x.dim(axis) - 1) - sum(given, {0});
+  return split_along(x, axis, sizes_or_rests(call, given, rest));
+}
+
+Values unpack(Call& call) {
+  const std::int64_t axis = call.integer("axis", 0);
+  Values parts = split_along(call.input(0), axis, Shape(output_count(call, "num", 0), 1));
+  for (Value& part : parts) part = squeeze(part, {axis});
+  return parts;
+}
+
+Value pack_along(Call& call) {
+  const std::int64_t axis = call.integer("axis", 0);
+  Values parts = call.inputs();
+  for (Value& part : parts) part = expand_dims(part, {axis});
+  return concat(parts, axis);
+}
+
+Value join_parts(Call& call, Values parts, Value axis) {
+  if (parts.empty()) fail("it has nothing to join");
+  // Old graphs join scalars as if they were vectors.
+  for (Value& part : parts) part = part.rank() == 0 ? flattened(part) : part;
+  return concat(parts, call.static_integer(axis, "axis"));
+}
+
+Value join_axis_last(Call& call) {
+  const Values inputs = call.inputs();
+  return join_parts(call, {inputs.begin(), inputs.end() - 1}, inputs.back());
+}
+
+Value join_rows(Call& call) {
+  call.ignore("shape");
+  return concat(call.inputs(), 0);
+}
+
+Value reversed_along(Value x, const Ints& axes) {
+  for (const std::int64_t axis : axes) x = slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
+  return x;
+}
+
+Value reverse_listed(Call& call) {
+  return reversed_along(call.input(0), distinct_axes(call, call.input(1), call.input(0).rank()));
+}
+
+Value reverse_flagged(Call& call) {
+  const Ints flags = call.static_integers(cast(call.input(1), DType::kInt64), "axes");
+  Ints axes = axes_between(0, std::ssize(flags));
+  std::erase_if(axes, [&](std::int64_t axis) { return flags[axis] == 0; });
+  return reversed_along(call.input(0), axes);
+}
+
+Value reverse_sequences(Call& call) {
+  const Value x = call.input(0);
+  Ints order{normalize_axis(call.integer("seq_dim"), x.rank()), normalize_axis(call.integer("batch_dim", 0), x.rank())};
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (axis != order[0] && axis != order[1]) order.push_back(axis);
+  }
+  const Value reversed = reverse_prefixes(transpose(x, order), call.input(1));
+  return transpose(reversed, inverse_permutation(order));
+}
+
+Value roll_axes(Call& call) {
+  Value x = call.input(0);
+  const Shape shifts = call.evaluator().offsets(call.input(1));
+  const Ints axes = call.static_integers(call.input(2), "axes");
+  if (shifts.size() != axes.size()) fail("expected a shift for each of the axes ", axes, ", not ", shifts);
+  for (std::size_t i = 0; i < axes.size(); ++i) x = roll(x, axes[i], shifts[i]);
+  return x;
+}
+
+using Padder = std::function<Value(Value, const Shape& before, const Shape& after)>;
+
+Value pad_with(Call& call, Value x, Value paddings, const Padder& padder) {
+  const Shape amounts = call.evaluator().extents(paddings);
+  if (std::ssize(amounts) != 2 * x.rank())
+    fail("expected two paddings for each axis of ", x.shape(), ", not ", amounts);
+  Shape before;
+  Shape after;
+  for (std::size_t i = 0; i < amounts.size(); ++i) (i % 2 == 0 ? before : after).push_back(amounts[i]);
+  return call.evaluator().known_dims(paddings) ? padder(x, before, after) : pad_in_turn(x, before, after, padder);
+}
+
+Value pad_with_constant(Call& call) {
+  const Value fill = call.optional_input(2) ? as_scalar(call.input(2)) : scalar_like(call.input(0), 0);
+  return pad_with(call, call.input(0), call.input(1),
+                  [&](Value x, const Shape& before, const Shape& after) { return pad(x, fill, before, after); });
+}
+
+/// The images leave out `skipped` elements at the mirror.
+Value with_mirror_images(Value x, const Shape& before, const Shape& after, int skipped) {
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (before[axis] == 0 && after[axis] == 0) continue;
+    require(x.graph(), max(max(before[axis], after[axis]) - max(x.dim(axis) - skipped, 0), 0),
+            {"cannot mirror ", before, " and ", after, " of ", x.shape()});
+    const Value leading = slice_axis(x, axis, before[axis] - 1 + skipped, before[axis], -1);
+    x = concat({leading, x, slice_axis(x, axis, x.dim(axis) - 1 - skipped, after[axis], -1)}, axis);
+  }
+  return x;
+}
+
+}  // namespace
+
+Value mirror_padded(Call& call, Value x, Value paddings) {
+  const int skipped = call.choice<int>("mode", {{"REFLECT", 1}, {"SYMMETRIC", 0}});
+  return pad_with(call, x, paddings, [&](Value y, const Shape& before, const Shape& after) {
+    return with_mirror_images(y, before, after, skipped);
+  });
+}
+
+Operators slicing_operators() {
+  return {
+      {"Concat", [](Call& call) { return join_parts(call, call.inputs(1), call.input(0)); }},
+      {"ConcatV2", join_axis_last},
+      {"MirrorPad", [](Call& call) { return mirror_padded(call, call.input(0), call.input(1)); }},
+      {"Pack", pack_along},
+      {"Pad", pad_with_constant},
+      {"PadV2", pad_with_constant},
+      {"ParallelConcat", join_rows},
+      {"Reverse", reverse_flagged},
+      {"ReverseSequence", reverse_sequences},
+      {"ReverseV2", reverse_listed},
+      {"Roll", roll_axes},
+      {"Slice", block_of},
+      {"Split", split_evenly},
+      {"SplitV", split_by_sizes},
+      {"StridedSlice", [](Call& call) { return indexed(call, call.input(0)); }},
+      {"TensorStridedSliceUpdate", assign_to_slice},
+      {"Unpack", unpack},
+  };
+}
+
+}  // namespace kiln::tensorflow

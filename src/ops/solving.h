@@ -1,0 +1,15 @@
+// Linear systems. The matrices are floats, in the last two axes.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace kiln::ops {
+
+/// The `x` for which `matmul(matrix, x)` is `right`, by Gauss-Jordan elimination with partial pivoting. The batch axes
+/// broadcast. A singular matrix gives infinities or NaNs.
+Value solve(Value matrix, Value right);
+
+/// The lower triangle whose product with its transpose is `x`, of which only the lower triangle is read.
+Value cholesky(Value x);
+
+}  // namespace kiln::ops
