@@ -22,7 +22,7 @@ def load_kiln(artifact: Path, threads: int, _shapes: Shapes) -> Run:
     import kiln
 
     model = kiln.load(artifact, threads=threads)
-    return lambda inputs: {"output": model(*inputs.values())}  # type: ignore[dict-item]
+    return lambda inputs: {"output": model(*inputs.values())}
 
 
 def load_litert(model: Path, threads: int, _shapes: Shapes) -> Run:

@@ -117,9 +117,10 @@ bool Verification::Run::matches() const {
 bool Verification::matches() const { return std::ranges::all_of(runs, &Run::matches); }
 
 Verification verify_model(Arguments arguments, const std::optional<Pipeline>& pipeline) {
-  if (std::error_code missing; std::filesystem::is_directory(arguments.model, missing)) {
+  const std::filesystem::path folder = arguments.model;
+  if (std::error_code missing; std::filesystem::exists(folder / "model.onnx", missing)) {
     if (!arguments.expected) arguments.expected = arguments.model;
-    arguments.model += "/model.onnx";
+    arguments.model = folder / "model.onnx";
   }
   if (is_artifact_file(arguments.model)) return verify_artifact(arguments);
   if (arguments.target == kReferenceTarget) return verify_interpreter(arguments);

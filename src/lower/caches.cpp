@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/uses.h"
 #include "lower/access.h"
 
 namespace kiln::lower {
@@ -12,10 +13,6 @@ std::vector<const Node*> users_of(Value value) {
   for (const Node* node : value.graph().nodes())
     users.insert(users.end(), std::ranges::count(node->operands, value), node);
   return users;
-}
-
-bool has_one_use(Value value) {
-  return users_of(value).size() + std::ranges::count(value.graph().outputs(), value, &Graph::Output::value) == 1;
 }
 
 /// Regions and routines take dense tensors.
@@ -39,7 +36,8 @@ std::optional<Cache> find_cache(const Graph& graph, int output, Value past) {
   if (!joined->is(Primitive::kConcat) || joined->operands[0] != past) return std::nullopt;
   Cache cache{output, {past, joined}, joined->attributes.integer("axis")};
   if (present != joined) {
-    if (!has_one_use(past) || !has_one_use(joined)) return std::nullopt;
+    const std::vector<int> uses = count_uses(graph);
+    if (uses[past->id] != 1 || uses[joined->id] != 1) return std::nullopt;
     cache.versions.push_back(present);
   }
   if (present.type() == past.type() || !is_early(graph, cache.length()) ||

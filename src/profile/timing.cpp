@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "support/median.h"
+
 namespace kiln::profile {
 namespace {
 
@@ -14,12 +16,6 @@ constexpr int kWarmUpCalls = 2;
 constexpr int kMostCalls = 10000;
 
 double seconds_of(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
-
-double median(std::vector<double> samples) {
-  const auto middle = samples.begin() + samples.size() / 2;
-  std::ranges::nth_element(samples, middle);
-  return *middle;
-}
 
 std::map<std::int64_t, KernelTime> totals_of(const runtime::Trace& trace) {
   std::map<std::int64_t, KernelTime> totals;

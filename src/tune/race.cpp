@@ -1,4 +1,5 @@
 #include "tune/race.h"
+#include "support/median.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,12 +11,6 @@ using Times = std::vector<double>;
 
 /// By how many standard deviations the count of heats won must pass that of tossed coins.
 constexpr double kDeviations = 2;
-
-double median(Times times) {
-  const auto middle = times.begin() + times.size() / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
-}
 
 Times times_of(const std::vector<Run>& runs, const std::function<double(const Run&)>& part) {
   Times times(runs.size());
