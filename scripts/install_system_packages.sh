@@ -22,6 +22,7 @@ libraries=(
   libdlpack-dev
   libgmock-dev
   libgtest-dev
+  libhdf5-dev
   libprotobuf-dev
   libxxhash-dev
   libzip-dev zipcmp zipmerge ziptool # libzip's CMake package refuses to load without its tools

@@ -1,4 +1,5 @@
 kiln_layer(import USES ops)
+add_dependencies(kiln_import kiln-hdf5)
 
 # The lite runtime has no process-wide registry of schemas, so ours cannot clash with PyTorch's or ONNX's.
 find_package(Protobuf REQUIRED)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "import/keras/keras.h"
 #include "import/onnx/onnx.h"
 #include "support/error.h"
 #include "support/git_lfs.h"
@@ -29,7 +30,7 @@ constexpr Format kFormats[] = {
 
     // PyTorch
 
-    // Keras
+    {"Keras", keras::is_model, keras::read, keras::refuse_weights},
 
     {"ONNX", onnx::is_model, onnx::read},
 

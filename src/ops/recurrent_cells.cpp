@@ -28,12 +28,12 @@ Values run_layer(Value x, const Values& initial, const RecurrentLayer& layer, Va
     const Value time = coordinate(x.graph(), {x.dim(0), x.dim(1), 1}, 0);
     recurrence.sequences.push_back(less(time, expand_dims(layer.lengths, {1})));
   }
+  if (layer.mask) recurrence.sequences.push_back(expand_dims(layer.mask, {2}));
   Values results = recur(recurrence, [&](const Capture& outer, const Values& elements, const Values& state) {
     Values next = cell(outer, elements[0], state);
-    next.push_back(next[0]);
-    for (std::size_t i = 0; layer.lengths && i < next.size(); ++i) {
-      next[i] = where(elements[1], next[i], i < state.size() ? state[i] : scalar_like(next[i], 0));
-    }
+    for (std::size_t i = 0; elements.size() > 1 && i < next.size(); ++i)
+      next[i] = where(elements[1], next[i], state[i]);
+    next.push_back(layer.lengths ? where(elements[1], next[0], scalar_like(next[0], 0)) : next[0]);
     return next;
   });
   std::ranges::rotate(results, results.end() - 1);

@@ -19,6 +19,8 @@ struct RecurrentLayer {
   /// An int64 for each sequence of the batch, or null. Past it the state stays as it is, and the output is zero.
   Value lengths;
   bool reverse = false;
+  /// Instead of `lengths`, a bool for each step and sequence. Where it is false the state stays, and is the output.
+  Value mask;
 };
 
 Values rnn(Value x, Value hidden, const RecurrentLayer& layer, const Activation& activation);
