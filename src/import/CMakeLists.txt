@@ -1,13 +1,15 @@
 kiln_layer(import USES ops)
 add_dependencies(kiln_import kiln-hdf5)
 
-# The lite runtime has no process-wide registry of schemas, so ours cannot clash with PyTorch's or ONNX's.
+# Text files need the full runtime, which keeps a registry of schemas. Ours are in packages of their own, so they cannot
+# clash with those of a framework in the same process.
 find_package(Protobuf REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 protobuf_generate(TARGET kiln_import PROTOS onnx/schema.proto PROTOC_OUT_DIR ${generated})
+protobuf_generate(TARGET kiln_import PROTOS tensorflow/schema.proto PROTOC_OUT_DIR ${generated})
 target_include_directories(kiln_import SYSTEM PRIVATE ${generated})
-target_link_libraries(kiln_import PRIVATE protobuf::libprotobuf-lite)
+target_link_libraries(kiln_import PRIVATE protobuf::libprotobuf)
 
 find_package(libzip REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -5,6 +5,7 @@
 
 #include "import/keras/keras.h"
 #include "import/onnx/onnx.h"
+#include "import/tensorflow/tensorflow.h"
 #include "support/error.h"
 #include "support/git_lfs.h"
 #include "support/mapped_file.h"
@@ -32,11 +33,11 @@ constexpr Format kFormats[] = {
 
     {"Keras", keras::is_model, keras::read, keras::refuse_weights},
 
+    // A SavedModel begins much as an ONNX model does, and this test looks further.
+    {"TensorFlow", tensorflow::is_model, tensorflow::read, tensorflow::refuse_relative, true},
     {"ONNX", onnx::is_model, onnx::read},
 
     // Paddle
-
-    // TensorFlow
 };
 
 /// What frameworks call the graph's file in a folder that they write.

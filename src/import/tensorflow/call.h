@@ -15,12 +15,18 @@ namespace kiln::tensorflow {
 /// `N`...) may be read, but need not be.
 class Call : public BasicCall {
  public:
-  Call(Draft& draft, Items inputs, Datum::Fields attributes);
+  Call(Draft& draft, Items inputs, Datum::Fields attributes, Shape iterations = {});
+
+  /// Of the loops round this node, from the outermost.
+  const Shape& iterations() const { return iterations_; }
 
   /// An attribute that holds a type. As a `Datum` it is the text that NumPy has for it.
   DType dtype(std::string_view name, std::optional<DType> fallback = {});
   /// An attribute that holds a shape, with -1 for an unknown extent. None if it is absent or even the rank is unknown.
   std::optional<Ints> shape_attribute(std::string_view name);
+
+ private:
+  Shape iterations_;
 };
 
 }  // namespace kiln::tensorflow

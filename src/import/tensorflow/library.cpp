@@ -1,0 +1,33 @@
+#include "import/tensorflow/library.h"
+
+#include "support/error.h"
+#include "tensorflow/schema.pb.h"
+
+namespace kiln::tensorflow {
+namespace {
+
+Ids targets_of(const Network& function) {
+  Ids targets = sources_of(function.results());
+  targets.insert(targets.end(), function.effects().begin(), function.effects().end());
+  return targets;
+}
+
+}  // namespace
+
+Routine::Routine(const proto::Function& function)
+    : arity(function.signature().input_arg_size()),
+      network(function),
+      targets(targets_of(network)),
+      structure(network, targets) {}
+
+Library::Library(const proto::Graph& graph) {
+  for (const proto::Function& function : graph.library().function())
+    functions_[function.signature().name()] = &function;
+}
+
+const Routine& Library::at(const std::string& name) {
+  if (!has(name)) fail("the model is truncated or damaged: it has no function named ", quote(name));
+  return routines_.try_emplace(name, *functions_.at(name)).first->second;
+}
+
+}  // namespace kiln::tensorflow

@@ -1,0 +1,36 @@
+// The functions of a graph.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "import/tensorflow/structure.h"
+
+namespace kiln::tensorflow {
+
+/// A function, ready to be translated.
+struct Routine {
+  explicit Routine(const proto::Function& function);
+  Routine(const Routine&) = delete;
+
+  std::size_t arity;
+  Network network;
+  /// The operations behind its results and its effects.
+  Ids targets;
+  Structure structure;
+};
+
+/// It looks into a function only when that is called: most of those in a SavedModel are for training or for saving.
+class Library {
+ public:
+  explicit Library(const proto::Graph& graph);
+
+  bool has(const std::string& name) const { return functions_.contains(name); }
+  const Routine& at(const std::string& name);
+
+ private:
+  std::map<std::string, const proto::Function*> functions_;
+  std::map<std::string, Routine> routines_;
+};
+
+}  // namespace kiln::tensorflow

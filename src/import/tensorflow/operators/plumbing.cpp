@@ -1,0 +1,82 @@
+// Operators that compute nothing: constants, those that pass a value on, assertions and printing.
+#include "import/tensorflow/attributes.h"
+#include "import/tensorflow/invocation.h"
+#include "import/tensorflow/tensors.h"
+#include "import/tensorflow/translator.h"
+#include "tensorflow/schema.pb.h"
+
+namespace kiln::tensorflow {
+namespace {
+
+/// Keeps the message of an assertion to a few lines.
+constexpr std::size_t kLongestMessage = 400;
+
+Operands stored_constant(Invocation& call) {
+  call.ignore("value");
+  const proto::Tensor& stored = attribute_of(*call.operation().node, "value").tensor();
+  if (stored.dtype() == proto::DT_STRING) return {Opaque{join(stored.string_val(), " ").substr(0, kLongestMessage)}};
+  return {add_constant(call.graph(), stored, call.translator().file())};
+}
+
+/// Their attributes are annotations, or are for the executor.
+Operands pass_on(Invocation& call) {
+  call.ignore({"shape", "frame_name", "is_constant", "parallel_iterations", "message", "first_n", "summarize"});
+  return {call.operand(0)};
+}
+
+/// It is translated inside the side that is taken.
+Operands pass_to_sides(Invocation& call) { return Operands(call.integer("num_outs", 2), call.operand(0)); }
+
+Operands unfed_placeholder(Invocation&) { unsupported("a function cannot have inputs of its own"); }
+
+Operands assertion(Invocation& call) {
+  call.ignore("summarize");
+  std::string words;
+  for (const Operand& datum : call.operands(1)) {
+    if (const auto* part = std::get_if<Opaque>(&datum)) words += (words.empty() ? "" : " ") + part->text;
+  }
+  call.draft().require(truth_of(call.tensor(0)),
+                       {cat("an assertion failed: ", quote(words.substr(0, kLongestMessage)))});
+  return {};
+}
+
+/// Nothing is printed, and an assertion shows only its constant words.
+Operands unsaid(Invocation& call) {
+  for (const proto::NamedAttribute& attribute : call.operation().node->attr()) call.ignore(attribute.key());
+  return {Opaque()};
+}
+
+}  // namespace
+
+StructuralOperators plumbing_operators() {
+  return {
+      {"Const", stored_constant},
+      {"HostConst", stored_constant},
+      {"Placeholder", unfed_placeholder},
+      {"PlaceholderWithDefault", pass_on},
+      {"Identity", pass_on},
+      {"IdentityN", [](Invocation& call) { return call.operands(); }},
+      {"StopGradient", pass_on},
+      {"PreventGradient", pass_on},
+      {"Snapshot", pass_on},
+      {"DeepCopy", pass_on},
+      {"GuaranteeConst", pass_on},
+      {"EnsureShape", pass_on},
+      {"NoOp", [](Invocation&) { return Operands(); }},
+      {"Assert", assertion},
+      {"Print", pass_on},
+      {"PrintV2", unsaid},
+      {"StringFormat", unsaid},
+      {"StringJoin", unsaid},
+      {"AsString", unsaid},
+      // What is left of control flow, once `Structure` has found its branches and loops.
+      {"Switch", pass_to_sides},
+      {"_SwitchN", pass_to_sides},
+      {"Merge", pass_on},
+      {"Enter", pass_on},
+      {"LoopCond", pass_on},
+      {"NextIteration", pass_on},
+  };
+}
+
+}  // namespace kiln::tensorflow
