@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 # Linked statically or made of headers, so no file in the wheel shows them.
-COMPILED_IN = ["libcli11-dev", "libxxhash-dev", "llvm-19-dev", "nlohmann-json3-dev"]
+COMPILED_IN = ["libcli11-dev", "libflatbuffers-dev", "libxxhash-dev", "llvm-19-dev", "nlohmann-json3-dev"]
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 

@@ -10,6 +10,7 @@ declare -A tools=(
   [clang-format-19]=clang-format-19
   [clang-tidy-19]=clang-tidy-19
   [cmake]=cmake
+  [flatbuffers-compiler]=flatc
   [git]=git
   [lld-19]=ld.lld-19
   [ninja-build]=ninja
@@ -20,6 +21,7 @@ libraries=(
   libclang-rt-19-dev
   libcli11-dev
   libdlpack-dev
+  libflatbuffers-dev
   libgmock-dev
   libgtest-dev
   libhdf5-dev

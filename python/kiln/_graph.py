@@ -29,11 +29,11 @@ class Graph:
 
     @property
     def inputs(self) -> tuple[Port, ...]:
-        return describe(self._native.signature.inputs)
+        return describe(self._native.signature.without_state().inputs)
 
     @property
     def outputs(self) -> tuple[Port, ...]:
-        return describe(self._native.signature.outputs)
+        return describe(self._native.signature.without_state().outputs)
 
     def __repr__(self) -> str:
         return f"kiln.Graph(inputs={self.inputs}, outputs={self.outputs})"

@@ -14,3 +14,14 @@ target_link_libraries(kiln_import PRIVATE protobuf::libprotobuf)
 find_package(libzip REQUIRED)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(kiln_import PRIVATE libzip::zip nlohmann_json::nlohmann_json)
+
+# Only the headers of FlatBuffers are used. Its parsing of numbers in the C locale would need the library.
+find_program(FLATC flatc REQUIRED)
+add_custom_command(
+  OUTPUT ${generated}/tflite/schema_generated.h
+  COMMAND ${FLATC} --cpp --gen-all --scoped-enums --reflect-names -o ${generated}/tflite tflite/schema.fbs
+  DEPENDS tflite/schema.fbs tflite/options.fbs
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+target_sources(kiln_import PRIVATE ${generated}/tflite/schema_generated.h)
+set_source_files_properties(tflite/options.cpp tflite/parse.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                                           FLATBUFFERS_LOCALE_INDEPENDENT=0)

@@ -6,6 +6,7 @@
 #include "import/keras/keras.h"
 #include "import/onnx/onnx.h"
 #include "import/tensorflow/tensorflow.h"
+#include "import/tflite/tflite.h"
 #include "support/error.h"
 #include "support/git_lfs.h"
 #include "support/mapped_file.h"
@@ -27,7 +28,7 @@ struct Format {
 
 /// Those with a magic number go first. The others are told by how their writers begin a file.
 constexpr Format kFormats[] = {
-    // TFLite
+    {"TFLite", tflite::is_model, tflite::read, nullptr, true},
 
     // PyTorch
 

@@ -1,0 +1,69 @@
+// A model's variables. One that a run changes becomes state, and any other is its initial value.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "import/item.h"
+
+namespace kiln::tflite {
+
+/// How runs change a variable. That has to be known where it is first read, but shows only where it is written. So a
+/// model is translated again until it writes nothing that was not foreseen.
+struct Change {
+  Type type;
+  bool in_regions = false;
+};
+using Changes = std::map<std::string, Change>;
+
+class Variables {
+ public:
+  /// Adds to `changes` what they lack.
+  Variables(Draft& outermost, Changes& changes) : outermost_(outermost), foreseen_(changes), changes_(changes) {}
+
+  /// Whether a write was not foreseen, so that the translation is void.
+  bool surprised() const { return surprised_; }
+
+  /// The number by which a handle stands for the variable `name`, and back.
+  std::int64_t number_of(const std::string& name);
+  std::string name_of(std::int64_t number) const;
+
+  /// `blank` is the value of a variable that nothing has initialised.
+  Value read(const std::string& name, Value blank);
+  void write(const std::string& name, Value value);
+
+  /// Calls `steps` with the outermost draft. What it writes are initial values.
+  void initialize(const std::function<void(Draft&)>& steps);
+
+  /// The values of the variables that regions change, which go into and out of every region.
+  Items carried();
+  /// Takes those off the end of `items`, as the present values.
+  void take_carried(Items& items);
+
+  /// Gives the last value of each variable that was read to the next run.
+  void add_outputs();
+
+ private:
+  /// An input and the variable whose next value it gets. With no variable it says that there has been a run.
+  struct Kept {
+    int input;
+    std::optional<std::string> variable;
+  };
+
+  Value present(const std::string& name);
+  Value add_state(const std::string& name, const Type& type, std::optional<std::string> variable);
+
+  Draft& outermost_;
+  const Changes foreseen_;
+  Changes& changes_;
+  bool surprised_ = false;
+  bool initializing_ = false;
+  std::vector<std::string> names_;
+  std::map<std::string, Value> initial_;
+  std::map<std::string, Value> present_;
+  std::vector<Kept> kept_;
+  Value started_;
+};
+
+}  // namespace kiln::tflite
