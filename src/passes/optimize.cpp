@@ -7,6 +7,7 @@
 #include "passes/expand_composites.h"
 #include "passes/fold_constants.h"
 #include "passes/fold_scales.h"
+#include "passes/hoist_products.h"
 #include "passes/keep_channels.h"
 #include "passes/narrow.h"
 #include "passes/nest_concats.h"
@@ -25,6 +26,7 @@ std::vector<NamedPass> optimizing_passes() {
       {"fold_constants", passes::fold_constants},
       // The passes that follow count uses.
       {"common_subexpressions", passes::merge_common_subexpressions},
+      {"hoist_products", passes::hoist_products},
       {"channels_last", passes::channels_last},
       {"fold_scales", passes::fold_scales},
       {"defer_softmax", passes::defer_softmax},
