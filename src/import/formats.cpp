@@ -5,6 +5,7 @@
 
 #include "import/keras/keras.h"
 #include "import/onnx/onnx.h"
+#include "import/paddle/paddle.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/tflite/tflite.h"
 #include "support/error.h"
@@ -38,7 +39,7 @@ constexpr Format kFormats[] = {
     {"TensorFlow", tensorflow::is_model, tensorflow::read, tensorflow::refuse_relative, true},
     {"ONNX", onnx::is_model, onnx::read},
 
-    // Paddle
+    {"Paddle", paddle::is_model, paddle::read, paddle::refuse_weights},
 };
 
 /// What frameworks call the graph's file in a folder that they write.
