@@ -8,7 +8,7 @@ BIN := .venv/bin
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kiln
 TORCH_VENV := $(CACHE)/bench-venv
 FRAMEWORKS := $(TORCH_VENV)/export.installed $(CACHE)/tensorflow-venv/tensorflow.installed \
-  $(CACHE)/paddle-venv/paddle.installed
+  $(CACHE)/paddle-venv/paddle.installed $(CACHE)/paddle2-venv/paddle2.installed
 CPP_SOURCES = $(shell find $(wildcard include python src tests) -name '*.cpp' -o -name '*.c' -o -name '*.h')
 PYTHON_SOURCES := $(wildcard bench examples python/kiln scripts)
 

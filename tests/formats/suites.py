@@ -33,6 +33,7 @@ SUITES = {
     "keras": Suite("keras", "tensorflow-venv"),
     #
     "paddle": Suite("paddle", "paddle-venv"),
+    "paddle2": Suite("paddle", "paddle2-venv", "legacy_cases"),
     #
     "pytorch": Suite("pytorch", "bench-venv"),
     #

@@ -121,7 +121,11 @@ class JsonReader {
     const std::string& kind = kind_of(operation);
     if (kind == "p") {
       const std::string& name = operation.at("A").at(3).text();  // after three flags for training
-      define_as(operation.at("O"), *program_.weights.insert(name).first);
+      // What does not persist is a recurrent layer's scratch, which no file holds.
+      const bool persists =
+          operation["OA"].is_null() ? !name.ends_with("non_persistable") : operation["OA"].at(0).flag();
+      if (persists) program_.weights.insert(name);
+      define_as(operation.at("O"), persists ? name : "");
       return true;
     }
     if (kind != "1.data" && kind != "1.feed" && kind != "1.fetch") return false;

@@ -88,8 +88,7 @@ Mapping mapping_of(Call& call, Interpolation interpolation) {
   const bool starts_at_corner = call.integer("align_mode", 1) == 1 && interpolation == Interpolation::kLinear;
   if (call.flag("align_corners", true)) return Mapping::kAlignCorners;
   if (starts_at_corner || interpolation == Interpolation::kNearest) return Mapping::kAsymmetric;
-  // Paddle 2 reads a result of one element from the start of the axis.
-  return call.is_legacy() ? Mapping::kPytorchHalfPixel : Mapping::kHalfPixel;
+  return Mapping::kPytorchHalfPixel;
 }
 
 template <Interpolation kInterpolation>
