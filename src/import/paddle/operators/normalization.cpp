@@ -51,13 +51,6 @@ Value normalize_layer(Call& call) {
                 {x.shape().begin() + first, x.shape().end()});
 }
 
-Value normalize_squares(Call& call) {
-  const Value x = widened(call.input(0));
-  const std::int64_t first = normalize_axis(-std::ssize(call.integers("normalized_shape")), x.rank());
-  const Value y = x * inverse_root_mean_square(x, axes_between(first, x.rank()), epsilon_of(call));
-  return affine(call, y, {x.shape().begin() + first, x.shape().end()});
-}
-
 Value normalize_instance(Call& call) {
   const Value x = widened(channels_first(call));
   return affine_by_channel(call, standardize(x, axes_between(2, x.rank()), epsilon_of(call)));
@@ -86,7 +79,6 @@ Operators normalization_operators() {
       {"instance_norm", normalize_instance},
       {"layer_norm", normalize_layer},
       {"lrn", normalize_locally},
-      {"rms_norm", normalize_squares},
       {"sync_batch_norm", normalize_batch},
   };
 }
