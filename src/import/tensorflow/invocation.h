@@ -43,12 +43,15 @@ using StructuralOperators = std::vector<StructuralOperator>;
 
 /// Null if there is none.
 const StructuralOperator* find_structural_operator(std::string_view name);
+/// What stands in for an operator on real tensors where complex ones take part. Null if none do, or if there is none.
+const StructuralOperator* find_complex_overload(const Operation& operation, const Operands& operands);
 
 // Each is a file in operators/.
 StructuralOperators plumbing_operators();
 StructuralOperators function_operators();
 StructuralOperators variable_operators();
 StructuralOperators list_operators();
+StructuralOperators complex_operators();
 
 /// As a bool scalar. A scalar is true unless it is zero, and any other tensor unless it is empty.
 Value truth_of(Value x);

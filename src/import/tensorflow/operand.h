@@ -9,6 +9,14 @@
 
 namespace kiln::tensorflow {
 
+/// The parts have one type and shape.
+struct Complex {
+  Value real;
+  Value imaginary;
+
+  bool operator==(const Complex&) const = default;
+};
+
 /// Stands for a variable.
 struct Handle {
   std::string variable;
@@ -30,7 +38,7 @@ struct Refused {
   bool operator==(const Refused&) const = default;
 };
 
-using Operand = std::variant<Value, TensorList, Handle, Opaque, Refused>;
+using Operand = std::variant<Value, Complex, TensorList, Handle, Opaque, Refused>;
 using Operands = std::vector<Operand>;
 
 inline bool is_refused(const Operand& operand) { return std::holds_alternative<Refused>(operand); }

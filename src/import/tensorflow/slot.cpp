@@ -22,6 +22,7 @@ ops::Outline seen_outside(ops::Outline outline, const Draft* region) {
 bool Slot::admit(const Operand& operand, const Draft* region) {
   if (model_ && is_refused(*model_)) return false;
   if (is_refused(operand)) return std::exchange(model_, operand).has_value();
+  if (std::holds_alternative<Complex>(operand)) unsupported("a branch or a loop cannot pass complex numbers on");
   if (model_ && (model_->index() != operand.index() || (!travels() && *model_ != operand))) {
     unsupported("which variable or what kind of value it gives depends on the branch or the iteration");
   }

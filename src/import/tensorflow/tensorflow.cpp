@@ -65,7 +65,7 @@ void add_outputs(Graph& graph, const Results& results) {
     if (!names.insert(name).second) fail("there are two outputs named ", quote(name));
     if (!std::holds_alternative<Value>(result)) {
       unsupported("the output ", quote(name),
-                  " is a string, a list or a resource: choose others with kiln.read(outputs=)");
+                  " is complex, a string, a list or a resource: choose others with kiln.read(outputs=)");
     }
     graph.add_output(name, std::get<Value>(result));
   }
@@ -159,7 +159,8 @@ class Reader {
       const int count = interface_.is_guessed ? static_cast<int>(scope.find(edge.from)->size()) : 1;
       for (int i = 0; i < count; ++i) {
         const Operand result = translator.variables().settled(translator.operand(scope, {edge.from, edge.output + i}));
-        if (interface_.is_guessed && !std::holds_alternative<Value>(result) && !is_refused(result)) continue;
+        const bool is_numeric = std::holds_alternative<Value>(result) || std::holds_alternative<Complex>(result);
+        if (interface_.is_guessed && !is_numeric && !is_refused(result)) continue;
         results.emplace_back(i == 0 ? name : cat(name, ":", i), result);
       }
     }

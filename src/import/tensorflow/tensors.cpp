@@ -53,8 +53,13 @@ std::string type_name(int type) {
 }
 
 DType dtype_named(const std::string& name) {
-  if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
+  if (const std::optional<DType> dtype = parse_dtype(name.starts_with('q') ? name.substr(1) : name)) return *dtype;
   unsupported("tensors of the type ", quote(name), " are not supported");
+}
+
+std::optional<DType> part_type(std::string_view name) {
+  if (name == "complex64") return DType::kFloat32;
+  return name == "complex128" ? std::optional(DType::kFloat64) : std::nullopt;
 }
 
 std::optional<Ints> read_shape(const proto::Shape& shape) {
@@ -84,6 +89,18 @@ Value add_constant(Graph& graph, const proto::Tensor& stored, const ModelFile& f
   const Value first = ops::constant(graph, listed);
   const Value rest = ops::broadcast_to(ops::slice_axis(first, 0, listed.size() - 1, 1), {missing});
   return ops::reshape(ops::concat({first, rest}, 0), to_shape(*shape));
+}
+
+Value add_constant_part(Graph& graph, const proto::Tensor& stored, const ModelFile& file, bool imaginary) {
+  proto::Tensor part = stored;
+  part.set_dtype(stored.dtype() == proto::DT_COMPLEX64 ? proto::DT_FLOAT : proto::DT_DOUBLE);
+  if (stored.length() > 0 || !stored.tensor_content().empty()) {
+    part.mutable_tensor_shape()->add_dim()->set_size(2);
+    return ops::squeeze(ops::slice_axis(add_constant(graph, part, file), -1, Dim(imaginary), 1), {-1});
+  }
+  for (int i = imaginary; i < stored.scomplex_val_size(); i += 2) part.add_float_val(stored.scomplex_val(i));
+  for (int i = imaginary; i < stored.dcomplex_val_size(); i += 2) part.add_double_val(stored.dcomplex_val(i));
+  return add_constant(graph, part, file);
 }
 
 }  // namespace kiln::tensorflow

@@ -80,6 +80,7 @@ Value Translator::tensor(Draft& draft, const Operand& operand) {
   const Operand given = variables_.settled(operand);
   if (const auto* x = std::get_if<Value>(&given)) return draft.local(*x);
   if (is_refused(given)) throw Blocked();
+  if (std::holds_alternative<Complex>(given)) unsupported("complex numbers are not supported here");
   unsupported(std::holds_alternative<Opaque>(given) ? "strings are" : "a list or a resource is", " not supported here");
 }
 
@@ -112,6 +113,7 @@ Operands Translator::convert(Scope& scope, const Operation& operation) {
   Operands operands;
   for (const Edge edge : operation.inputs) operands.push_back(operand(scope, edge));
   if (library_.has(operation.kind)) return call(scope.draft, operation.kind, operands);
+  if (!structural) structural = find_complex_overload(operation, operands);
   if (structural) {
     Invocation invocation(*this, scope.draft, operation, std::move(operands));
     Operands results = structural->convert(invocation);

@@ -1,6 +1,7 @@
 // Arithmetic, comparisons, logic and casts.
 #include <numbers>
 
+#include "import/tensorflow/invocation.h"
 #include "import/tensorflow/operators/operators.h"
 #include "ops/arithmetic.h"
 #include "ops/requirements.h"
@@ -115,11 +116,6 @@ Value reinterpret(Call& call) {
 Value convert_type(Call& call) {
   if (call.flag("Truncate")) unsupported("a cast that truncates the mantissa is not supported");
   return cast(call.input(0), call.dtype("DstT"));
-}
-
-Value truth_of(Value x) {
-  if (x.rank() == 0) return cast(x, DType::kBool);
-  return cast(dimension(x.graph(), product(x.shape())), DType::kBool);
 }
 
 Value check_numerics(Call& call) {

@@ -86,7 +86,7 @@ Value fused_activation(Call& call, const std::string& name, Value x) {
 /// The product of the first two inputs, and then `fused_ops`, which take the other inputs in turn.
 template <Value (*kProduct)(Call&)>
 Value fused_product(Call& call) {
-  call.ignore({"epsilon", "leakyrelu_alpha", "num_args", "num_host_args"});
+  call.ignore({"epsilon", "leakyrelu_alpha", "TArgs", "num_args", "num_host_args"});
   call.choice<bool>("filter_format", {{"HWIO", true}});
   Value y = kProduct(call);
   std::size_t next = 2;

@@ -15,7 +15,10 @@ Operands stored_constant(Invocation& call) {
   call.ignore("value");
   const proto::Tensor& stored = attribute_of(*call.operation().node, "value").tensor();
   if (stored.dtype() == proto::DT_STRING) return {Opaque{join(stored.string_val(), " ").substr(0, kLongestMessage)}};
-  return {add_constant(call.graph(), stored, call.translator().file())};
+  const ModelFile& file = call.translator().file();
+  if (!part_type(type_name(stored.dtype()))) return {add_constant(call.graph(), stored, file)};
+  return {Complex{add_constant_part(call.graph(), stored, file, false),
+                  add_constant_part(call.graph(), stored, file, true)}};
 }
 
 /// Their attributes are annotations, or are for the executor.

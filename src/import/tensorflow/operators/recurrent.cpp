@@ -56,8 +56,11 @@ Values lstm_cell(Call& call) {
 template <bool kSecondVersion>
 Values lstm_over_time(Call& call) {
   const Value x = call.input(1);
-  const Values initial{call.input(2), call.input(3)};
-  const Values weights = split_along(call.input(4), 0, {x.dim(2), initial[1].dim(1)});
+  const Shape shape{x.dim(1), floor_div(call.input(4).dim(1), 4)};
+  Values initial{call.input(2), call.input(3)};
+  for (Value& state : initial)
+    state = require_shape(state, shape, {"a state must be ", shape, ", not ", state.shape()});
+  const Values weights = split_along(call.input(4), 0, {x.dim(2), shape[1]});
   const LstmSettings settings = lstm_settings(call, 5, kSecondVersion);
   const Dim steps = extent_from(call, 0);
   require(call.graph(), max(steps - x.dim(0), 0), {"cannot take ", steps, " steps along ", x.shape()});

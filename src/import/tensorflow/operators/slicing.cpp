@@ -28,10 +28,11 @@ Shape sizes_or_rests(Call& call, Value sizes, Value rests) {
 Value block_of(Call& call) {
   const Value x = call.input(0);
   const Shape starts = extents_from(call, 1);
-  if (std::ssize(starts) != x.rank()) fail("a slice of ", x.shape(), " cannot begin at ", starts);
+  if (std::ssize(starts) != x.rank() || product(call.input(2).shape()) != x.rank()) {
+    fail("a slice of ", x.shape(), " needs a beginning and a size for each axis");
+  }
   const Value whole = dimensions(call.graph(), x.shape());
   const Shape sizes = sizes_or_rests(call, call.input(2), whole - dimensions(call.graph(), starts));
-  if (sizes.size() != starts.size()) fail("a slice of ", x.shape(), " cannot have the sizes ", sizes);
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     require(call.graph(), max(starts[axis] + sizes[axis] - x.dim(axis), 0),
             {"a slice of ", sizes, " from ", starts, " does not fit in ", x.shape()});

@@ -44,7 +44,7 @@ Value resize_pad_and_convolve(Call& call) {
 Value transposed_with(Call& call, Value weights, std::optional<std::int64_t> groups) {
   const Layout layout(call);
   const Value x = layout.to_channels_last(call.input(2));
-  expect_rank(weights, 3);
+  expect_rank(x, 3);
   Value sizes = call.input(0);
   if (sizes.dim(0) == x.rank()) {
     const std::optional<Ints> channels = call.evaluator().known_integers(select_along(sizes, 0, layout.channel_axis()));
