@@ -31,3 +31,11 @@ foreach(file ${files})
 endforeach()
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/kiln-hdf5 ${package}/kiln-hdf5 SYMBOLIC)
 install(FILES ${files} DESTINATION kiln COMPONENT python)
+
+# torch.compile finds its backends among installed distributions, so the build folder poses as one.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pyproject.toml)
+file(STRINGS ${PROJECT_SOURCE_DIR}/pyproject.toml backend REGEX "^kiln = .*:backend")
+string(REPLACE "\"" "" backend "${backend}")
+set(metadata ${CMAKE_CURRENT_BINARY_DIR}/tensorkiln_build.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: tensorkiln-build\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\n${backend}\n")

@@ -10,6 +10,7 @@ from kiln._arrays import as_array, dense
 from kiln._error import Error
 from kiln._model import Model, Path, model_of, thread_count
 from kiln._ports import Port, describe
+from kiln._torch import ExportedProgram, archive_of
 
 if TYPE_CHECKING:
     from kiln import _compiler
@@ -88,7 +89,7 @@ def _names(names: Sequence[str] | None) -> list[str] | None:
 
 
 def read(
-    path: Path | bytes,
+    path: Path | bytes | ExportedProgram,
     shapes: Shapes | None = None,
     inputs: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
@@ -96,16 +97,19 @@ def read(
     constants: Mapping[str, object] | None = None,
     signature: str | None = None,
 ) -> Graph:
-    """Reads a model from its file or folder, or from its bytes.
+    """Reads a model from its file or folder, from its bytes, or from what `torch.export.export` gave.
 
     `shapes` replaces the shapes that the file declares for its inputs; a string in one is a symbol. `inputs` and
     `outputs` cut the graph at named tensors. `weights` says where the weights are, if not beside the model. `constants`
     gives values for inputs, which then are inputs no more. `signature` picks one of a SavedModel's or a TFLite model's.
     """
-    check_source(path)
+    source = archive_of(path)
+    check_source(source)
     if not isinstance(signature, str | None):
         raise Error(f"signature is the key of a signature, such as 'serving_default', not {type(signature).__name__}")
-    return read_unchecked(path, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants, signature)
+    return read_unchecked(
+        source, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants, signature
+    )
 
 
 def read_unchecked(
@@ -148,7 +152,7 @@ def read_unchecked(
 
 
 def compile(
-    source: Path | bytes | Graph,
+    source: Path | bytes | Graph | ExportedProgram,
     target: str = "host",
     shapes: Shapes | None = None,
     threads: int | None = None,
@@ -159,7 +163,7 @@ def compile(
     dump: Path | None = None,
     disable_passes: Sequence[str] = (),
 ) -> Model:
-    """Compiles a model: a file, its bytes, or what `read` gave.
+    """Compiles a model: a file, its bytes, or what `read` or `torch.export.export` gave.
 
     `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes` is as for `read`, and
     `threads` as for `load`. `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
@@ -176,8 +180,8 @@ def compile(
     if isinstance(source, Graph):
         graph = (source._read_again(shapes, kept) if shapes or kept else source)._native
     else:
-        check_source(source)
-        graph = read_unchecked(source, shapes, state=kept)._native
+        check_source(content := archive_of(source))
+        graph = read_unchecked(content, shapes, state=kept)._native
     if pairs:
         graph = graph.with_state(pairs)
     if target != "reference":

@@ -6,6 +6,7 @@
 #include "import/keras/keras.h"
 #include "import/onnx/onnx.h"
 #include "import/paddle/paddle.h"
+#include "import/pytorch/pytorch.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/tflite/tflite.h"
 #include "support/error.h"
@@ -31,7 +32,7 @@ struct Format {
 constexpr Format kFormats[] = {
     {"TFLite", tflite::is_model, tflite::read, nullptr, true},
 
-    // PyTorch
+    {"PyTorch", pytorch::is_model, pytorch::read, pytorch::refuse_relative, true},
 
     {"Keras", keras::is_model, keras::read, keras::refuse_weights},
 

@@ -1,0 +1,231 @@
+// Operators that join, repeat, pad and rearrange tensors into new ones.
+#include <algorithm>
+#include <tuple>
+#include "import/pytorch/operators/operators.h"
+#include "ops/blocks.h"
+#include "ops/roll.h"
+
+namespace kiln::pytorch {
+namespace {
+
+using namespace ops;
+
+Values joined_operands(Call& call) {
+  Values parts = call.tensors("tensors");
+  for (Value& part : parts) part = cast(part, call.result_type());
+  return parts;
+}
+
+Value joined(Values parts, std::int64_t axis) {
+  // An empty vector goes with tensors of any rank.
+  const Value first = parts[0];
+  std::erase_if(parts, [](Value part) { return part.shape() == Shape{0}; });
+  return parts.empty() ? first : concat(parts, axis);
+}
+
+Value concatenated(Call& call) { return joined(joined_operands(call), call.integer("dim", 0)); }
+
+Value stacked(Call& call) {
+  Values parts = joined_operands(call);
+  for (Value& part : parts) part = expand_dims(part, {call.integer("dim", 0)});
+  return concat(parts, call.integer("dim", 0));
+}
+
+Value with_rank(Value x, std::int64_t least) {
+  return expand_dims(x, axes_between(0, std::max<std::int64_t>(least - x.rank(), 0)));
+}
+
+template <bool kVertical>
+Value stacked_as_matrices(Call& call) {
+  Values parts = joined_operands(call);
+  for (Value& part : parts) part = with_rank(part, kVertical ? 2 : 1);
+  return joined(parts, kVertical || parts[0].rank() == 1 ? 0 : 1);
+}
+
+Value tiled(Call& call) {
+  Shape counts = call.sizes(call.has("repeats") ? "repeats" : "dims");
+  const Value x = with_rank(call.self(), std::ssize(counts));
+  counts.insert(counts.begin(), x.rank() - counts.size(), 1);
+  return tile(x, counts);
+}
+
+/// For each element of the result, which of `counts` it belongs to.
+Value repeated_positions(Call& call, Value counts) {
+  const Value ends = cumulative(Function::kAdd, cast(counts, DType::kInt64), 0);
+  const Dim total = call.evaluator().extents(sum(cast(counts, DType::kInt64), {0}))[0];
+  const Dim size = call.size("output_size", total);
+  require(call.graph(), size - total, {"the repeats add up to ", total, ", not ", size});
+  const Value marks = scatter(full(call.graph(), {DType::kInt64, {size + 1}}, 0), full(call.graph(), ends.type(), 1),
+                              {ends}, Function::kAdd);
+  return cumulative(Function::kAdd, slice_axis(marks, 0, 0, size), 0);
+}
+
+Value interleaved(Call& call) {
+  if (!call.has("self")) return repeated_positions(call, call.tensor("repeats"));
+  const Value x = call.has("dim") ? call.self() : flattened(call.self());
+  const std::int64_t axis = call.integer("dim", 0);
+  if (!call.attribute("repeats")["tensor"].is_null()) {
+    return take(x, repeated_positions(call, broadcast_to(call.tensor("repeats"), {x.dim(axis)})), axis);
+  }
+  call.ignore("output_size");
+  return repeat(x, axis, call.size("repeats"));
+}
+
+Value reversed_along(Value x, const Ints& axes) {
+  for (const std::int64_t axis : axes) x = x.rank() == 0 ? x : slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
+  return x;
+}
+
+Value rolled(Call& call) {
+  const Shape shifts = call.offsets("shifts");
+  const Ints axes = call.integers("dims", Ints());
+  Value x = axes.empty() ? flattened(call.self()) : call.self();
+  if (shifts.size() != std::max<std::size_t>(axes.size(), 1))
+    fail("the shifts ", shifts, " do not suit the axes ", axes);
+  for (std::size_t i = 0; i < shifts.size(); ++i) x = roll(x, axes.empty() ? 0 : axes[i], shifts[i]);
+  return reshape(x, call.self().shape());
+}
+
+/// `amounts` has a pair for each axis, from the last one backwards.
+Value padded(Call& call, const Shape& amounts, std::optional<Border> border) {
+  const Value x = call.self();
+  if (amounts.size() % 2 != 0 || amounts.size() > 2 * x.rank()) fail("cannot pad ", x.shape(), " by ", amounts);
+  Shape before(x.rank());
+  Shape after(x.rank());
+  for (std::size_t i = 0; i < amounts.size(); ++i) (i % 2 == 0 ? before : after)[x.rank() - 1 - i / 2] = amounts[i];
+  const Value fill = call.tensor_as("value", x.dtype(), 0);
+  if (!border) return pad_or_crop(x, fill, before, after);
+  if (border == Border::kWrap) return extend(x, *border, before, after);
+  // PyTorch crops last, so that a border may show what is then cropped.
+  Shape crop_before = before;
+  Shape crop_after = after;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    std::tie(crop_before[axis], before[axis]) = std::pair(min(before[axis], 0), max(before[axis], 0));
+    std::tie(crop_after[axis], after[axis]) = std::pair(min(after[axis], 0), max(after[axis], 0));
+  }
+  return pad_or_crop(extend(x, *border, before, after), fill, crop_before, crop_after);
+}
+
+Value padded_by_mode(Call& call) {
+  return padded(call, call.offsets("pad"),
+                call.choice<std::optional<Border>>("mode", {{"constant", std::nullopt},
+                                                            {"reflect", Border::kReflect},
+                                                            {"replicate", Border::kEdge},
+                                                            {"circular", Border::kWrap}}));
+}
+
+template <Border kBorder>
+Value bordered(Call& call) {
+  return padded(call, call.offsets("padding"), kBorder);
+}
+
+/// The last three axes are an image.
+Value reblocked(Value x, Value (*rearrange)(Value, std::int64_t, DepthOrder), std::int64_t size) {
+  expect_rank(x, 3);
+  Shape shape(x.shape().begin(), x.shape().end() - 3);
+  const Value y =
+      rearrange(reshape(x, {product(shape), x.dim(-3), x.dim(-2), x.dim(-1)}), size, DepthOrder::kChannelFirst);
+  shape.insert(shape.end(), y.shape().begin() + 1, y.shape().end());
+  return reshape(y, shape);
+}
+
+Value shuffled_channels(Call& call) {
+  const Value x = call.self();
+  if (call.integer("groups") < 1) fail("the number of groups must be positive");
+  Shape shape = x.shape();
+  const Dim width = floor_div(x.dim(1), call.integer("groups"));
+  shape[1] = width;
+  shape.insert(shape.begin() + 1, call.integer("groups"));
+  return reshape(move_axis(reshape(x, shape), 1, 2), x.shape());
+}
+
+Values broadcast_together(Call& call, Values tensors) {
+  call.lose_track_of_views();
+  Shape shape;
+  for (const Value& x : tensors) shape = broadcast_shapes(shape, x.shape());
+  for (Value& x : tensors) x = broadcast_to(x, shape);
+  return tensors;
+}
+
+Values grids(Call& call) {
+  Values vectors = call.tensors("tensors");
+  const bool swaps = call.choice<bool>("indexing", {{"ij", false}, {"xy", true}}) && vectors.size() > 1;
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    Shape shape(vectors.size(), 1);
+    shape[swaps && i < 2 ? 1 - i : i] = product(vectors[i].shape());
+    vectors[i] = reshape(vectors[i], shape);
+  }
+  return broadcast_together(call, vectors);
+}
+
+Value embedded_diagonal(Value x, const Dim& offset, std::int64_t first, std::int64_t second) {
+  expect_rank(x, 1);
+  Shape shape(x.shape().begin(), x.shape().end() - 1);
+  for (const std::int64_t axis : normalize_axes({first, second}, x.rank() + 1)) {
+    shape.insert(shape.begin() + axis, x.dim(-1) + max(offset, -offset));
+  }
+  const Value zeros = full(x.graph(), {x.dtype(), shape}, 0);
+  return with_view_replaced(zeros, diagonal_of(zeros, offset, first, second), x);
+}
+
+Value to_diagonals(Call& call) {
+  return embedded_diagonal(call.self(), call.offset("offset", 0), call.integer("dim1", -2), call.integer("dim2", -1));
+}
+
+Value to_or_from_diagonal(Call& call) {
+  return (call.self().rank() == 1 ? embedded_diagonal : diagonal_of)(call.self(), call.offset("diagonal", 0), 0, 1);
+}
+
+Value differences(Call& call) {
+  const std::int64_t axis = call.integer("dim", -1);
+  Values parts{call.optional_operand("prepend"), call.operand(), call.optional_operand("append")};
+  std::erase(parts, Value());
+  Value x = concat(parts, axis);
+  constexpr std::int64_t kHighestOrder = 64;
+  if (call.integer("n", 1) > kHighestOrder) unsupported("n above ", kHighestOrder, " is not supported");
+  for (std::int64_t i = 0; i < call.integer("n", 1); ++i) {
+    const Dim count = max(x.dim(axis) - 1, 0);
+    x = slice_axis(x, axis, 1, count) - slice_axis(x, axis, 0, count);
+  }
+  return x;
+}
+
+}  // namespace
+
+Operators joining_operators() {
+  return {
+      {"broadcast_tensors", [](Call& call) { return broadcast_together(call, call.tensors("tensors")); }},
+      {"cat", concatenated},
+      {"channel_shuffle", shuffled_channels},
+      {"concat", concatenated},
+      {"concatenate", concatenated},
+      {"constant_pad_nd", padded_by_mode},
+      {"diag", to_or_from_diagonal},
+      {"diag_embed", to_diagonals},
+      {"diff", differences},
+      {"flip", [](Call& call) { return reversed_along(call.self(), call.integers("dims")); }},
+      {"fliplr", [](Call& call) { return reversed_along(call.self(), {1}); }},
+      {"flipud", [](Call& call) { return reversed_along(call.self(), {0}); }},
+      {"hstack", stacked_as_matrices<false>},
+      {"meshgrid", grids},
+      {"pad", padded_by_mode},
+      {"pixel_shuffle",
+       [](Call& call) { return reblocked(call.self(), depth_to_space, call.integer("upscale_factor")); }},
+      {"pixel_unshuffle",
+       [](Call& call) { return reblocked(call.self(), space_to_depth, call.integer("downscale_factor")); }},
+      {"reflection_pad1d", bordered<Border::kReflect>},
+      {"reflection_pad2d", bordered<Border::kReflect>},
+      {"reflection_pad3d", bordered<Border::kReflect>},
+      {"repeat", tiled},
+      {"repeat_interleave", interleaved},
+      {"replication_pad1d", bordered<Border::kEdge>},
+      {"replication_pad2d", bordered<Border::kEdge>},
+      {"replication_pad3d", bordered<Border::kEdge>},
+      {"roll", rolled},
+      {"stack", stacked},
+      {"tile", tiled},
+      {"vstack", stacked_as_matrices<true>},
+  };
+}
+
+}  // namespace kiln::pytorch

@@ -1,0 +1,129 @@
+// Functions of each element of one tensor.
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include "import/pytorch/operators/operators.h"
+#include "ops/arithmetic.h"
+#include "ops/special_functions.h"
+
+namespace kiln::pytorch {
+namespace {
+
+using namespace ops;
+using enum Function;
+
+template <Function kFunction>
+Value primitive(Call& call) {
+  return map(kFunction, {call.operand()});
+}
+
+template <Value (*kFormula)(Value)>
+Value formula(Call& call) {
+  return kFormula(call.operand());
+}
+
+/// Integers are whole already.
+template <Value (*kFormula)(Value)>
+Value rounding(Call& call) {
+  return is_float(call.result_type()) ? kFormula(call.operand()) : call.self();
+}
+
+Value round_down(Value x) { return map(kFloor, {x}); }
+Value round_up(Value x) { return map(kCeil, {x}); }
+Value round_to_zero(Value x) { return where(is_negative(x), round_up(x), round_down(x)); }
+
+Value round_to_decimals(Call& call) {
+  const std::int64_t decimals = call.integer("decimals", 0);
+  if (!is_float(call.result_type())) return call.self();
+  const Value x = call.operand();
+  const double scale = std::pow(10, std::abs(static_cast<double>(decimals)));
+  return decimals < 0 ? map(kRound, {x / scale}) * scale : map(kRound, {x * scale}) / scale;
+}
+
+Value sign_of(Value x) { return where(is_nan(x), scalar_like(x, 0), sign(x)); }
+
+Value sinc(Value x) {
+  const Value angle = x * std::numbers::pi;
+  return where(equal(x, scalar_like(x, 0)), scalar_like(x, 1), map(kSin, {angle}) / angle);
+}
+
+Value logit(Call& call) {
+  Value x = call.operand();
+  if (call.has("eps")) x = clamp(x, call.real("eps"), 1 - call.real("eps"));
+  return log(x / (1.0 - x));
+}
+
+double largest_finite(DType dtype) {
+  constexpr double kLargestFloat16 = 0x1.ffcp15;
+  constexpr double kLargestBfloat16 = 0x1.fep127;
+  if (size_of(dtype) == 2) return dtype == DType::kFloat16 ? kLargestFloat16 : kLargestBfloat16;
+  return dtype == DType::kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
+
+Value nan_to_num(Call& call) {
+  const Value x = call.operand();
+  const double largest = largest_finite(call.result_type());
+  const Value infinite = where(is_negative(x), call.operand("neginf", -largest), call.operand("posinf", largest));
+  const Value replaced = where(is_nan(x), call.operand("nan", 0), infinite);
+  return is_float(x.dtype()) ? where(is_finite(x), x, replaced) : x;
+}
+
+}  // namespace
+
+Operators unary_operators() {
+  return {
+      {"abs", primitive<kAbs>},
+      {"absolute", primitive<kAbs>},
+      {"acos", primitive<kAcos>},
+      {"acosh", primitive<kAcosh>},
+      {"arccos", primitive<kAcos>},
+      {"arcsin", primitive<kAsin>},
+      {"arctan", primitive<kAtan>},
+      {"asin", primitive<kAsin>},
+      {"asinh", primitive<kAsinh>},
+      {"atan", primitive<kAtan>},
+      {"atanh", primitive<kAtanh>},
+      {"ceil", rounding<round_up>},
+      {"cos", primitive<kCos>},
+      {"cosh", primitive<kCosh>},
+      {"deg2rad", [](Call& call) { return call.operand() * (std::numbers::pi / 180); }},
+      {"digamma", formula<digamma>},
+      {"erf", primitive<kErf>},
+      {"erfc", formula<erfc>},
+      {"erfinv", formula<erfinv>},
+      {"exp", primitive<kExp>},
+      {"exp2", [](Call& call) { return map(kPow, {scalar_like(call.operand(), 2), call.operand()}); }},
+      {"expm1", primitive<kExpm1>},
+      {"floor", rounding<round_down>},
+      {"frac", [](Call& call) { return call.operand() - round_to_zero(call.operand()); }},
+      {"lgamma", formula<lgamma>},
+      {"log", primitive<kLog>},
+      {"log10", [](Call& call) { return log(call.operand()) / std::numbers::ln10; }},
+      {"log1p", primitive<kLog1p>},
+      // In float64, so that a power of two gives a whole number, which models go on to round.
+      {"log2", [](Call& call) { return log(cast(call.operand(), DType::kFloat64)) / std::numbers::ln2; }},
+      {"logit", logit},
+      {"nan_to_num", nan_to_num},
+      {"neg", primitive<kNeg>},
+      {"negative", primitive<kNeg>},
+      {"rad2deg", [](Call& call) { return call.operand() * (180 / std::numbers::pi); }},
+      {"reciprocal", [](Call& call) { return 1.0 / call.operand(); }},
+      {"round", round_to_decimals},
+      {"rsqrt", [](Call& call) { return 1.0 / sqrt(call.operand()); }},
+      {"sgn", formula<sign_of>},
+      {"sign", formula<sign_of>},
+      {"sin", primitive<kSin>},
+      {"sinc", formula<sinc>},
+      {"sinh", primitive<kSinh>},
+      {"special_erf", primitive<kErf>},
+      {"special_expit", formula<sigmoid>},
+      {"special_expm1", primitive<kExpm1>},
+      {"sqrt", primitive<kSqrt>},
+      {"square", [](Call& call) { return call.operand() * call.operand(); }},
+      {"tan", primitive<kTan>},
+      {"tanh", primitive<kTanh>},
+      {"trunc", rounding<round_to_zero>},
+  };
+}
+
+}  // namespace kiln::pytorch

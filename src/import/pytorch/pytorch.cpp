@@ -1,0 +1,213 @@
+// Puts a program's inputs, weights, state and outputs round its translation.
+#include "import/pytorch/pytorch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "import/pytorch/archive.h"
+#include "import/pytorch/assumptions.h"
+#include "import/pytorch/schedule.h"
+#include "import/pytorch/signature.h"
+#include "import/pytorch/translator.h"
+#include "ops/ops.h"
+#include "ops/ports.h"
+
+namespace kiln::pytorch {
+namespace {
+
+/// Kiln's state starts as zeros. For a buffer that does not, this one says whether the model has run.
+constexpr const char* kStartedName = "(started)";
+
+/// What stays the same from one translation of a program to the next.
+struct Source {
+  Source(const ModelFile& file, const ReadOptions& options)
+      : archive(file, options.signature),
+        body(archive.program().at("graph_module").at("graph")),
+        signature(archive.program().at("graph_module")) {}
+
+  Archive archive;
+  Body body;
+  Signature signature;
+};
+
+class Reader {
+ public:
+  /// `state` are the inputs of the program that are weights, and that it writes to.
+  Reader(const Source& source, const ReadOptions& options, Names state)
+      : source_(source),
+        options_(options),
+        state_(std::move(state)),
+        translator_(draft_, source.body, source.archive.program()["range_constraints"], refusals_) {
+    plan();
+    add_all_inputs();
+    try {
+      for (const Statement* statement : schedule_.statements) translator_.translate(*statement);
+      expect_symbols_free(graph_, declared_, options);
+    } catch (const Error& error) {
+      throw Error(error.kind(), error.what() + replaced_shapes(declared_, options));
+    }
+    refusals_.expect_none();
+    add_user_outputs();
+  }
+
+  Names written_weights() {
+    Names names;
+    for (const auto& [name, weight] : source_.signature.weights) {
+      if (is_used(name) && is_written(name)) names.push_back(name);
+    }
+    return names;
+  }
+
+  Graph finish() {
+    for (const std::string& name : state_)
+      add_state_output(weight_name(name), real_tensor(translator_.find(name).read()));
+    if (started_) add_state_output(kStartedName, ops::scalar(graph_, DType::kBool, 1));
+    graph_.set_origins({});
+    return std::move(graph_);
+  }
+
+ private:
+  bool is_cut() const { return options_.inputs || options_.outputs; }
+  bool is_used(const std::string& name) const { return !is_cut() || schedule_.used.contains(name); }
+  const std::string& weight_name(const std::string& name) const { return source_.signature.weights.at(name); }
+
+  bool is_written(const std::string& name) {
+    const Item& first = translator_.first_value(name);
+    return !is_complex(first) && real_tensor(first) != real_tensor(translator_.find(name).read());
+  }
+
+  void plan() {
+    Names wanted;
+    const Datum::Fields& own = source_.signature.outputs;
+    if (!options_.outputs) outputs_ = own;
+    for (const std::string& name : options_.outputs.value_or(Names())) {
+      const auto found = std::ranges::find(own, name, &Datum::Fields::value_type::first);
+      outputs_.emplace_back(name, found == own.end() ? Datum() : found->second);
+      if (found == own.end()) wanted.push_back(name);
+    }
+    if (outputs_.empty()) fail("the model has no outputs");
+    if (is_cut()) return plan_cut(wanted);
+    for (const Statement& statement : source_.body.statements) schedule_.statements.push_back(&statement);
+  }
+
+  /// A weight that is read may be written afterwards for the next run, which may take further weights.
+  void plan_cut(const Names& wanted) {
+    for (std::size_t count = -1; std::exchange(count, schedule_.used.size()) != schedule_.used.size();) {
+      Names lasting;
+      for (const auto& [name, argument] : outputs_) std::ranges::move(names_in(argument), std::back_inserter(lasting));
+      for (const auto& [name, argument] : source_.signature.updates) {
+        if (is_used(name)) std::ranges::move(names_in(argument), std::back_inserter(lasting));
+      }
+      for (const auto& [name, weight] : source_.signature.weights) {
+        if (is_used(name)) lasting.push_back(name);
+      }
+      schedule_ = schedule(source_.body, options_.inputs.value_or(Names()), wanted, lasting);
+    }
+  }
+
+  void add_all_inputs() {
+    const Body& body = source_.body;
+    const Names cut = options_.inputs.value_or(Names());
+    for (const std::string& name : cut) declared_.push_back(declared_input(body, name));
+    for (const auto& [name, path] : source_.signature.inputs) {
+      if (std::ranges::count(cut, name) == 0 && (!options_.inputs || is_used(name))) {
+        declared_.push_back(declared_input(body, name));
+      }
+    }
+    const std::map<std::string, Item> items = add_inputs(graph_, declared_, options_);
+    const std::map<std::string, Value> state = add_state_inputs();
+
+    std::map<std::string, Given> given;
+    for (const auto& [name, path] : source_.signature.inputs) {
+      if (!items.contains(name)) continue;
+      const bool is_number = body.number_types.contains(name);
+      const Datum& annotation = body.annotation(name);
+      given[name] = {is_number ? Datum::List{annotation} : annotation.at("sizes").list(), is_number, path,
+                     real_tensor(items.at(name))};
+    }
+    check_assumptions(draft_, source_.archive.program(), given);
+    for (const auto& [name, item] : items) translator_.define(name, given.contains(name) ? given.at(name).value : item);
+    for (const auto& [name, weight] : source_.signature.weights) {
+      if (is_used(name)) add_weight(name, state.contains(name) ? state.at(name) : Value());
+    }
+  }
+
+  std::map<std::string, Value> add_state_inputs() {
+    std::map<std::string, Value> inputs;
+    for (const std::string& name : state_) {
+      const DeclaredInput declared = declared_input(source_.body, name);
+      const std::optional<Layout> layout = Layout::of(source_.body.annotation(name));
+      if (!layout || source_.archive.is_tied(weight_name(name))) {
+        unsupported("the model writes to ", quote(weight_name(name)), ", which shares its memory with another weight");
+      }
+      inputs[name] = graph_.add_input(weight_name(name), {declared.dtype, to_shape(layout->sizes)});
+    }
+    const auto starts_as_zero = [&](const std::string& name) { return source_.archive.is_zero(weight_name(name)); };
+    if (!std::ranges::all_of(state_, starts_as_zero)) started_ = graph_.add_input(kStartedName, {DType::kBool, {}});
+    return inputs;
+  }
+
+  void add_weight(const std::string& name, Value state) try {
+    graph_.set_origins({weight_name(name)});
+    if (state && source_.archive.is_zero(weight_name(name))) return translator_.define(name, state);
+    const Item saved = source_.archive.weight(graph_, weight_name(name));
+    translator_.define(name, state ? ops::where(started_, state, real_tensor(saved)) : saved);
+  } catch (const Error& error) {
+    throw error.within(cat("weight ", quote(weight_name(name))));
+  }
+
+  void add_output(const std::string& name, Value x, std::optional<int> alias = {}) {
+    if (std::ranges::count(graph_.outputs(), name, &Graph::Output::name) > 0)
+      fail("there are two outputs named ", quote(name));
+    graph_.add_output(name, x, alias);
+  }
+
+  void add_user_outputs() {
+    for (const auto& [name, argument] : outputs_) {
+      graph_.set_origins({name});
+      add_output(name, argument.is_null() ? real_tensor(translator_.first_value(name)) : translator_.read(argument));
+    }
+    std::map<std::string, Value> updated;
+    for (const auto& [name, argument] : source_.signature.updates) {
+      if (is_used(name)) updated[name] = translator_.read(argument);
+    }
+    for (const auto& [name, x] : updated) translator_.find(name).write(x);
+    // Kiln leaves its caller's arrays alone.
+    for (const auto& [name, path] : source_.signature.inputs) {
+      if (!options_.outputs && is_used(name) && is_written(name)) {
+        add_output(name + ".updated", real_tensor(translator_.find(name).read()));
+      }
+    }
+  }
+
+  void add_state_output(const std::string& name, Value next) {
+    const int input = std::ranges::find(graph_.inputs(), name, &Graph::Input::name) - graph_.inputs().begin();
+    add_output(name + ".updated", ops::mark_state(next, {input, next.shape()}), input);
+  }
+
+  const Source& source_;
+  const ReadOptions& options_;
+  Names state_;
+  Graph graph_;
+  Draft draft_{graph_};
+  Refusals refusals_;
+  Translator translator_;
+  /// With a null argument for a tensor that the user named.
+  Datum::Fields outputs_;
+  Schedule schedule_;
+  std::vector<DeclaredInput> declared_;
+  Value started_;
+};
+
+}  // namespace
+
+Graph read(const ModelFile& file, const ReadOptions& options) {
+  if (options.weights) fail("a .pt2 archive holds its own weights, so no others can be given");
+  const Source source(file, options);
+  // Only following the views shows which weights are written, and those have to be inputs from the start.
+  Reader first(source, options, {});
+  const Names state = first.written_weights();
+  return state.empty() ? first.finish() : Reader(source, options, state).finish();
+}
+
+}  // namespace kiln::pytorch

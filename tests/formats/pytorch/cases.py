@@ -1,0 +1,8 @@
+"""Programs that torch.export saves. A case checks a family of operators at once, since exporting is slow."""
+
+from tests.formats.pytorch import elementwise, files, layers, networks, programs, tensors
+
+
+def cases():
+    for module in (elementwise, tensors, layers, programs, files, networks):
+        yield from module.CASES.items()
