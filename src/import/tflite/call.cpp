@@ -33,6 +33,14 @@ Value Call::number(std::size_t position) {
   return is_float(tensor.dtype) ? as_wide_float(input(position)) : input(position);
 }
 
+Value Call::weights(std::size_t position) {
+  const Declared& tensor = operand(position);
+  if (!tensor.is_quantized() || tensor.dtype != DType::kUint8 || tensor.packed_bits) return number(position);
+  // The first hybrid models are older than the type int8, and declare their signed weights as uint8.
+  const Value codes = bitcast(input(position), DType::kInt8);
+  return cast(codes, DType::kFloat32) * scales_for(codes, tensor);
+}
+
 Value Call::dequantized(std::size_t position) {
   const Value codes = input(position);
   const Declared& tensor = operand(position);

@@ -30,6 +30,8 @@ class Call : public BasicCall {
   Value number(std::size_t position);
   /// Null if it is absent.
   Value optional_number(std::size_t position) { return optional_item(position) ? number(position) : Value(); }
+  /// The same as `number`, for the weights of an operator that computes in floats.
+  Value weights(std::size_t position);
   /// The reals that an integer input of any width stands for.
   Value dequantized(std::size_t position);
 

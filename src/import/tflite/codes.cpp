@@ -74,18 +74,6 @@ Value quantized(Value x, const Declared& tensor) {
   return as_codes(round_half_away(x / cast(scales_for(x, tensor), x.dtype())), tensor);
 }
 
-Value requantized(Call& call, std::size_t position) {
-  const Declared& from = call.operand(position);
-  const Declared& to = call.result();
-  if (!from.is_quantized() || !to.is_quantized() ||
-      (from.quantization.scales == to.quantization.scales &&
-       from.quantization.zero_points == to.quantization.zero_points)) {
-    return call.input(position);
-  }
-  const float ratio = float(from.scale()) * (1 / float(to.scale()));
-  return as_codes(round_half_away(cast(call.input(position), kFloat32) * ratio - from.zero_point() * ratio), to);
-}
-
 Value tabulated(Value x, const std::function<Value(Value)>& function) {
   const double least = is_signed_integer(x.dtype()) ? INT8_MIN : 0;
   return gather(function(iota(x.graph(), 256) + least), {cast(x, kInt64) - least});

@@ -28,8 +28,6 @@ Value centered(Call& call, std::size_t position, DType dtype = DType::kInt64);
 Value as_codes(Value steps, const Declared& tensor, const Bounds& bounds = {});
 /// The codes of `tensor` for reals. Halves round away from zero.
 Value quantized(Value x, const Declared& tensor);
-/// The codes of an input, as the first output would have them.
-Value requantized(Call& call, std::size_t position);
 
 /// `function` of each int64 code of an 8-bit `x`. It is applied to the 256 that there are, which folds to a table.
 Value tabulated(Value x, const std::function<Value(Value)>& function);

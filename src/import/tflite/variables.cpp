@@ -2,28 +2,10 @@
 
 #include <algorithm>
 
-#include "ops/ops.h"
-#include "ops/ports.h"
+#include "ops/sources.h"
 #include "support/error.h"
 
 namespace kiln::tflite {
-namespace {
-
-using namespace ops;
-
-bool is_zero(Value x) {
-  while (x->op->is_view()) x = x->operands[0];
-  return x->is(Primitive::kConstant) &&
-         std::ranges::all_of(x->attributes.tensor("value").bytes(), [](std::byte byte) { return byte == std::byte{}; });
-}
-
-/// The runtime sizes state from the model's inputs.
-bool follows_inputs(const Dim& extent, const Graph& graph) {
-  const auto has_it = [&](const Graph::Input& input) { return std::ranges::count(input.value.shape(), extent) > 0; };
-  return extent.is_constant() || std::ranges::any_of(graph.inputs(), has_it);
-}
-
-}  // namespace
 
 std::int64_t Variables::number_of(const std::string& name) {
   if (std::ranges::count(names_, name) == 0) names_.push_back(name);
@@ -38,8 +20,9 @@ std::string Variables::name_of(std::int64_t number) const {
 Value Variables::read(const std::string& name, Value blank) {
   if (foreseen_.contains(name) && !initializing_) {
     // The codes of a quantised state start at their zero point.
-    const Type& type = foreseen_.at(name).type;
-    if (!is_zero(blank)) initial_.emplace(name, scalar(outermost_.graph(), type.dtype, uniform_value(blank).value()));
+    if (!is_all_zeros(blank)) {
+      initial_.emplace(name, ops::scalar(outermost_.graph(), blank.dtype(), ops::uniform_value(blank).value()));
+    }
     return present(name);
   }
   return initial_.contains(name) ? initial_.at(name) : blank;
@@ -88,37 +71,12 @@ void Variables::take_carried(Items& items) {
 
 Value Variables::present(const std::string& name) {
   if (present_.contains(name)) return present_.at(name);
-  const Type& type = foreseen_.at(name).type;
-  if (!std::ranges::all_of(type.shape, [&](const Dim& extent) { return follows_inputs(extent, outermost_.graph()); })) {
-    unsupported("the variable ", quote(name), " is ", type, ", but state needs sizes that are fixed or those of an ",
-                "input: bind them with --dim or shapes=");
-  }
-  Value value = add_state(cat("variable ", name), type, name);
-  // State starts as zeros, so another initial value stands in for it during the first run.
-  if (initial_.contains(name) && !is_zero(initial_.at(name))) {
-    if (!started_) started_ = add_state("variables started", {DType::kBool, {}}, std::nullopt);
-    value = where(started_, value, initial_.at(name));
-  }
-  return present_[name] = value;
-}
-
-Value Variables::add_state(const std::string& name, const Type& type, std::optional<std::string> variable) {
-  kept_.push_back({static_cast<int>(outermost_.graph().inputs().size()), std::move(variable)});
-  return outermost_.graph().add_input(name, type);
+  return present_[name] =
+             kept_.add(name, foreseen_.at(name).type, initial_.contains(name) ? initial_.at(name) : Value());
 }
 
 void Variables::add_outputs() {
-  Graph& graph = outermost_.graph();
-  for (const auto& [index, variable] : kept_) {
-    const auto [name, input] = graph.inputs()[index];
-    graph.set_origins({name});
-    const Value last = variable ? present_.at(*variable) : scalar(graph, DType::kBool, 1);
-    const Message misfit{cat("the ", quote(name), " must stay ", input.dtype()), input.shape(),
-                         cat(", but becomes ", last.dtype()), last.shape()};
-    require(graph, last.dtype() != input.dtype(), misfit);
-    const Value next = mark_state(require_shape(last, input.shape(), misfit), {index, input.shape()});
-    graph.add_output(cat("next ", name), next, index);
-  }
+  kept_.add_outputs([&](const std::string& name) { return present_.at(name); });
 }
 
 }  // namespace kiln::tflite

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "import/item.h"
+#include "import/kept_variables.h"
 
 namespace kiln::tflite {
 
@@ -45,14 +46,7 @@ class Variables {
   void add_outputs();
 
  private:
-  /// An input and the variable whose next value it gets. With no variable it says that there has been a run.
-  struct Kept {
-    int input;
-    std::optional<std::string> variable;
-  };
-
   Value present(const std::string& name);
-  Value add_state(const std::string& name, const Type& type, std::optional<std::string> variable);
 
   Draft& outermost_;
   const Changes foreseen_;
@@ -62,8 +56,7 @@ class Variables {
   std::vector<std::string> names_;
   std::map<std::string, Value> initial_;
   std::map<std::string, Value> present_;
-  std::vector<Kept> kept_;
-  Value started_;
+  KeptVariables kept_{outermost_.graph()};
 };
 
 }  // namespace kiln::tflite

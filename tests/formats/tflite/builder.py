@@ -156,9 +156,12 @@ class Subgraph:
         return self.constant(self.draw(shape, type, span or fallback), type)
 
     def hybrid(self, *shape, axis=None, dtype="int8"):
-        """Quantised weights for an operator on floats, with a scale for each position along `axis`."""
+        """Quantised weights for an operator on floats, with a scale for each position along `axis`.
+
+        They are signed even if `dtype` is uint8, as in the first hybrid models.
+        """
         self.model.is_hybrid = True
-        greatest = {"int8": 127, "int4": 7}[dtype]
+        greatest = 7 if dtype == "int4" else 127
         codes = self.random.integers(-greatest, greatest + 1, shape)
         scales = np.float32(self.random.uniform(0.3, 0.8, 1 if axis is None else shape[axis]) / greatest)
         if self.model.as_floats:

@@ -160,7 +160,7 @@ def moves(g, dtype):
     return [
         g.PAD(x, [[0, 0], [1, 2], [0, 1], [0, 0]]),
         g.SPACE_TO_BATCH_ND(x, [2, 2], [[1, 0], [1, 1]]),
-        g.MAXIMUM(x, g.x(2, type=x.type)),
+        g.MAXIMUM(x, g.x(2, type=codes(dtype, 1.5))),
         g.CONCATENATION(x, g.x(1, 3, 4, 9, type=codes(dtype, 3.1, -6) if dtype == "uint8" else x.type), axis=3),
     ]
 
@@ -298,6 +298,11 @@ WEIGHTS = {
     "hybrid_fully_connected": lambda g: [
         g.FULLY_CONNECTED(g.x(3, 8), g.hybrid(5, 8), g.w(5)),
         g.FULLY_CONNECTED(g.x(3, 8), g.hybrid(6, 8, axis=0, dtype="int4"), g.w(6), asymmetricQuantizeInputs=True),
+    ],
+    "hybrid_declared_unsigned": lambda g: [
+        g.FULLY_CONNECTED(g.x(3, 8), g.hybrid(5, 8, dtype="uint8"), g.w(5)),
+        g.CONV_2D(g.x(1, 5, 5, 4), g.hybrid(6, 3, 3, 4, dtype="uint8"), g.w(6), **strides(1, 2)),
+        g.EMBEDDING_LOOKUP(g.given([3, 0, 3]), g.hybrid(4, 6, dtype="uint8"), out="float32"),
     ],
     "int4_odd_count": lambda g: g.ADD(g.x(5), g.DEQUANTIZE(g.w(3, 5, type=Codes("int4", 0.5, 1)), out="float32")),
 }

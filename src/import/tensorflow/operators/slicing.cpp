@@ -3,6 +3,7 @@
 
 #include "import/strided_slice.h"
 #include "import/tensorflow/operators/operators.h"
+#include "ops/mirror.h"
 #include "ops/ordering.h"
 #include "ops/roll.h"
 
@@ -150,18 +151,6 @@ Value pad_with_constant(Call& call) {
   const Value fill = call.optional_input(2) ? as_scalar(call.input(2)) : scalar_like(call.input(0), 0);
   return pad_with(call, call.input(0), call.input(1),
                   [&](Value x, const Shape& before, const Shape& after) { return pad(x, fill, before, after); });
-}
-
-/// The images leave out `skipped` elements at the mirror.
-Value with_mirror_images(Value x, const Shape& before, const Shape& after, int skipped) {
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (before[axis] == 0 && after[axis] == 0) continue;
-    require(x.graph(), max(max(before[axis], after[axis]) - max(x.dim(axis) - skipped, 0), 0),
-            {"cannot mirror ", before, " and ", after, " of ", x.shape()});
-    const Value leading = slice_axis(x, axis, before[axis] - 1 + skipped, before[axis], -1);
-    x = concat({leading, x, slice_axis(x, axis, x.dim(axis) - 1 - skipped, after[axis], -1)}, axis);
-  }
-  return x;
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ Value binary(Call& call) {
 /// For bits, and for codes that all have one scale.
 template <Function function>
 Value binary_on_codes(Call& call) {
-  return map(function, {requantized(call, 0), requantized(call, 1)});
+  return map(function, {call.input(0), call.input(1)});
 }
 
 /// Two quantised operands in common steps, which are so fine that the sum loses nothing that the result would show.
@@ -132,9 +132,9 @@ Value compare(Call& call) {
 template <bool by_rows>
 Value select(Call& call) {
   Value condition = call.input(0);
-  const Value chosen = requantized(call, 1);
+  const Value chosen = call.input(1);
   if (by_rows && condition.rank() == 1 && chosen.rank() > 1) condition = along_axis(condition, chosen, 0);
-  return where(condition, chosen, requantized(call, 2));
+  return where(condition, chosen, call.input(2));
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Operators that run subgraphs, and those on variables.
+#include <algorithm>
+
 #include "import/control_flow.h"
 #include "import/tflite/operators/operators.h"
 
@@ -53,6 +55,33 @@ Items case_operator(Call& call) {
   return from(call.draft(), 0);
 }
 
+/// Whether a body adds one to the integer at `position` of its arguments.
+bool counts(const Subgraph& body, std::size_t position) {
+  const auto is_one = [&](int index) {
+    const Declared& tensor = body.tensors[index];
+    return tensor.dtype == DType::kInt32 && tensor.bytes.size() == size_of(tensor.dtype) &&
+           read_integer(tensor.dtype, tensor.bytes.data()) == 1;
+  };
+  const auto is_no_activation = [](const auto& option) { return option.first != "activation"; };
+  return std::ranges::any_of(body.nodes, [&](const Node& node) {
+    return node.operator_name == "ADD" && node.outputs == std::vector{body.outputs[position]} &&
+           node.inputs.size() == 2 && node.inputs[0] == body.inputs[position] && node.inputs[1] != kAbsent &&
+           is_one(node.inputs[1]) && std::ranges::all_of(node.options, is_no_activation);
+  });
+}
+
+/// Puts dimensions in the place of counters. What a body slices by them then has sizes that are known to add up.
+Items with_counters(Call& call, const Subgraph& body, Items arguments, Draft& draft, const Dim& iteration) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!counts(body, i) || call.input(i).dtype() != DType::kInt32) continue;
+    const std::optional<Ints> first = call.evaluator().known_integers(call.input(i));
+    if (!first || first->size() != 1) continue;
+    const Value count = cast(dimension(draft.graph(), iteration + first->front()), DType::kInt32);
+    arguments[i] = reshape(count, std::get<Value>(arguments[i].content).shape());
+  }
+  return arguments;
+}
+
 /// A body takes its weights and handles as arguments, and gives them back. Those are not carried, so they stay known.
 Items while_operator(Call& call) {
   Translator& translator = call.translator();
@@ -84,8 +113,8 @@ Items while_operator(Call& call) {
     return tensor_in(draft, answer[0]);
   };
 
-  const auto iteration = [&](Draft& draft, const Dim&, const Items& carried) {
-    const Items next = translator.call(draft, body, completed(carried));
+  const auto iteration = [&](Draft& draft, const Dim& number, const Items& carried) {
+    const Items next = translator.call(draft, body, with_counters(call, source, completed(carried), draft, number));
     const Value again = goes_on(draft, next);
     return Step{.carried = changing(next), .again = again};
   };

@@ -29,7 +29,7 @@ Value gather_tuples(Call& call) {
 
 Value embedding_lookup(Call& call) {
   const Value indices = call.input(0);
-  return take(is_float(call.result().dtype) ? call.number(1) : call.input(1), indices, 0);
+  return take(is_float(call.result().dtype) ? call.weights(1) : call.input(1), indices, 0);
 }
 
 /// Each row of the indices names a place in a sparse tensor of lookups, whose last axis is combined.

@@ -23,7 +23,7 @@ struct Layer {
 
 Value float_layer(Call& call, const Layer& layer, const Product& product) {
   const Value x = call.number(layer.input);
-  const Value y = product(x, call.number(layer.weights));
+  const Value y = product(x, call.weights(layer.weights));
   const Value bias = call.optional_number(layer.bias);
   return bounded(bias ? y + flattened(bias) : y, fused_activation(call));
 }

@@ -49,14 +49,14 @@ class FloatLstm {
   Value joined(std::size_t position, bool are_diagonals = false) {
     Values parts;
     for (int gate = first_; gate <= kOutputGate; ++gate) {
-      const Value part = call_.number(position + gate);
+      const Value part = call_.weights(position + gate);
       parts.push_back(are_diagonals ? diagonal_matrix(part) : part);
     }
     return concat(parts, 0);
   }
 
   Values step(const Capture& outer, const Values& elements, const Values& state) {
-    const auto weight = [&](std::size_t position) { return outer(call_.number(position)); };
+    const auto weight = [&](std::size_t position) { return outer(call_.weights(position)); };
     const Value sums = contract(state[0], outer(recurrent_weights_), {"bh", "gh", "bg"}) + elements[0];
     const auto gate = [&](LstmGate which, Value seen) {
       Value x = slice_axis(sums, 1, width_ * (which - first_), width_);

@@ -13,13 +13,13 @@ using enum DType;
 /// `first` is the position of the weights, which the recurrent weights, the bias and the state follow.
 Value rnn_layer(Call& call, const Direction& direction, std::size_t first, std::size_t auxiliary_weights = 0) {
   Value x = direction.input;
-  Value weights = call.number(first);
+  Value weights = call.weights(first);
   if (direction.auxiliary) {
     x = concat({x, direction.auxiliary}, -1);
-    weights = concat({weights, call.number(auxiliary_weights)}, -1);
+    weights = concat({weights, call.weights(auxiliary_weights)}, -1);
   }
   const Value bias = call.number(first + 2);
-  const RecurrentLayer layer{weights, call.number(first + 1), bias, scalar_like(bias, 0), {}, direction.reverse};
+  const RecurrentLayer layer{weights, call.weights(first + 1), bias, scalar_like(bias, 0), {}, direction.reverse};
   const Values results = rnn(x, call.state(first + 3, {x.dim(1), weights.dim(0)}), layer, recurrent_activation(call));
   call.update(first + 3, results[1]);
   return results[0];
@@ -45,7 +45,7 @@ Value svdf(Call& call) {
   enum { kInput, kFeatureWeights, kTimeWeights, kBias, kState };
   const bool is_quantized = call.is_quantized();
   const auto operand = [&](int position) {
-    return is_quantized ? centered(call, position, kInt32) : call.number(position);
+    return is_quantized ? centered(call, position, kInt32) : call.weights(position);
   };
   const auto factor = [&](int a, int b, const Declared& to) {
     return float(call.operand(a).scale()) * float(call.operand(b).scale()) / float(to.scale());

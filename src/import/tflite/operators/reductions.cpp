@@ -27,7 +27,7 @@ Value reduced(Call& call, Function combiner, Value x) {
 
 template <Function combiner>
 Value reduce_codes(Call& call) {
-  return reduced(call, combiner, requantized(call, 0));
+  return reduced(call, combiner, call.input(0));
 }
 
 Value total(Call& call) {

@@ -42,24 +42,60 @@ Value transpose_operator(Call& call) {
   return transpose(x, permutation);
 }
 
-Values parts_of_result(Call& call) {
-  Values parts{requantized(call, 0)};
-  while (parts.size() < call.input_count()) parts.push_back(requantized(call, parts.size()));
-  return parts;
+/// The codes of an input, as the output would have them.
+Value requantized(Call& call, std::size_t position) {
+  const Declared& from = call.operand(position);
+  const Declared& to = call.result();
+  if (!from.is_quantized() || !to.is_quantized() ||
+      (from.quantization.scales == to.quantization.scales &&
+       from.quantization.zero_points == to.quantization.zero_points)) {
+    return call.input(position);
+  }
+  const float ratio = float(from.scale()) * (1 / float(to.scale()));
+  return as_codes(round_half_away(cast(call.input(position), DType::kFloat32) * ratio - from.zero_point() * ratio), to);
+}
+
+/// The tensor that `part` is the rows of from `first` on, if it is so. Otherwise null.
+Value whole_of(Value part, const Dim& first) {
+  if (!part->is(Primitive::kSlice)) return {};
+  const Value whole = part->operands[0];
+  Shape starts(whole.rank());
+  starts[0] = first;
+  const bool are_rows = part->attributes.dims("starts") == starts &&
+                        part->attributes.integers("steps") == Ints(whole.rank(), 1) &&
+                        std::equal(part.shape().begin() + 1, part.shape().end(), whole.shape().begin() + 1);
+  return are_rows ? whole : Value();
+}
+
+/// The converter has a loop set a row of a list by joining the rows before it, the new one, and the rows after it. A
+/// scatter does that in place. Null if `parts` are anything else.
+Value with_row_replaced(const Values& parts) {
+  if (parts.size() != 3) return {};
+  const Value list = whole_of(parts[0], 0);
+  const Dim row = parts[0].dim(0);
+  if (!list || row.is_constant() || whole_of(parts[2], row + 1) != list) return {};
+  Shape one_row = list.shape();
+  one_row[0] = 1;
+  if (parts[1].shape() != one_row || row + 1 + parts[2].dim(0) != list.dim(0)) return {};
+  return scatter(list, squeeze(parts[1], {0}), {dimension(list.graph(), row)});
 }
 
 Value concatenation(Call& call) {
   call.choice<bool>("activation", {{"none", true}});
-  Values parts = parts_of_result(call);
-  // Scalars are joined as vectors of one element.
-  for (Value& part : parts) part = part.rank() == 0 ? flattened(part) : part;
-  return concat(parts, call.option("axis"));
+  Values parts = call.inputs();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i] = requantized(call, i);
+    if (parts[i].rank() == 0) parts[i] = flattened(parts[i]);
+  }
+  const std::int64_t axis = call.option("axis");
+  const Value replaced = axis == 0 ? with_row_replaced(parts) : Value();
+  return replaced ? replaced : concat(parts, axis);
 }
 
 Value pack_operator(Call& call) {
   call.ignore("count");
   const std::int64_t axis = call.option("axis");
-  Values parts = parts_of_result(call);
+  Values parts = call.inputs();
   for (Value& part : parts) part = expand_dims(part, {axis});
   return concat(parts, axis);
 }

@@ -3,6 +3,7 @@
 
 #include "import/strided_slice.h"
 #include "import/tflite/operators/operators.h"
+#include "ops/mirror.h"
 
 namespace kiln::tflite {
 namespace {
@@ -78,23 +79,14 @@ Value padded(Call& call, const Padder& pad_by) {
 }
 
 Value pad_with_constant(Call& call) {
-  const Value fill = call.optional_item(2) ? as_scalar(requantized(call, 2)) : zero_code(call);
+  const Value fill = call.optional_item(2) ? as_scalar(call.input(2)) : zero_code(call);
   return padded(call, [&](Value x, const Shape& before, const Shape& after) { return pad(x, fill, before, after); });
 }
 
 Value mirror_pad(Call& call) {
   const int skipped = call.choice<int>("mode", {{"reflect", 1}, {"symmetric", 0}});
   return padded(call, [&](Value x, const Shape& before, const Shape& after) {
-    for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-      if (before[axis] == 0 && after[axis] == 0) continue;
-      const Dim room = x.dim(axis) - skipped;
-      require(call.graph(), min(room - max(before[axis], after[axis]), 0),
-              {"cannot mirror ", x.shape(), " by ", before, " and ", after});
-      x = concat({slice_axis(x, axis, before[axis] + skipped - 1, before[axis], -1), x,
-                  slice_axis(x, axis, room - 1, after[axis], -1)},
-                 axis);
-    }
-    return x;
+    return with_mirror_images(x, before, after, skipped);
   });
 }
 
