@@ -139,16 +139,23 @@ std::vector<Slot> trained_first(const std::vector<Slot>& slots) {
 
 /// Of `layer` and all within it. The trained ones are in their order, and so are the others.
 std::vector<Slot> slots_of(const Layer& layer, Version version) {
+  const bool trainable = is_set(layer.config, "trainable", true);
   std::vector<Slot> slots;
   for (const Variable& variable : variables_of(layer)) {
-    if (variable.role != Role::kBorrowed) slots.push_back({&layer, variable.name, variable.role == Role::kTrained});
+    if (variable.role == Role::kBorrowed) continue;
+    slots.push_back({&layer, variable.name, trainable && variable.role == Role::kTrained});
   }
   for (const Layer& part : layer.parts) std::ranges::move(slots_of(part, version), std::back_inserter(slots));
-  if (const Datum& trainable = layer.config["trainable"]; !trainable.is_null() && !trainable.flag()) {
-    if (version < kKeras3) slots = trained_first(slots);
-    for (Slot& slot : slots) slot.is_trained = false;
-  }
+  // Keras 3 asks each variable, and Keras 2 each layer on the way to it.
+  if (trainable || version >= kKeras3) return slots;
+  slots = trained_first(slots);
+  for (Slot& slot : slots) slot.is_trained = false;
   return slots;
+}
+
+void add_empty_entries(const Layer& layer, Weights& weights) {
+  weights.try_emplace(&layer);
+  for (const Layer& part : layer.parts) add_empty_entries(part, weights);
 }
 
 bool holds_refusal(const Layer& layer) {
@@ -190,7 +197,9 @@ Weights listed_weights(const Layer& model, const Hdf5& file, const std::string& 
   Weights weights;
   for (const Layer& layer : model.parts) {
     if (holds_refusal(layer)) continue;
-    const std::vector<Slot> slots = trained_first(slots_of(layer, version));
+    add_empty_entries(layer, weights);
+    std::vector<Slot> slots = slots_of(layer, version);
+    if (is_set(layer.config, "trainable", true)) slots = trained_first(slots);
     std::vector<std::string> names;
     if (groups.contains(&layer)) names = long_list(file, groups.at(&layer), "weight_names");
     if (names.size() != slots.size()) refuse_count(layer, slots.size(), names.size());

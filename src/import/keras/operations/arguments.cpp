@@ -33,7 +33,7 @@ Value float_subject(Call& call) {
 }
 
 Values promoted(Call& call, const Datum::List& arguments) {
-  const auto is_plain = [&](const Datum& argument) { return call.flows_in(argument).empty(); };
+  const auto is_plain = [&](const Datum& argument) { return !argument.is_null() && call.flows_in(argument).empty(); };
   Values values;
   DType dtype = DType::kBool;
   for (const Datum& argument : arguments) {
