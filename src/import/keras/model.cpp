@@ -48,8 +48,10 @@ void classify(Layer& layer, const Datum& object, Version version) {
     layer.is_operation = true;
     layer.definition = find_operation(snake_case(layer.type));
   } else {
-    layer.definition = find_layer(layer.type);
-    layer.is_model = layer.type == "Sequential" || layer.type == "Functional";
+    const bool of_application =
+        !object["module"].is_null() && object["module"].text().find(".applications.") != std::string::npos;
+    layer.definition = find_layer(of_application ? "applications." + layer.type : layer.type);
+    layer.is_model = layer.type == "Sequential" || layer.type == "Functional" || layer.type == "Pipeline";
   }
   if (!layer.definition && !layer.is_model && !layer.is_input() && layer.refusal.empty()) {
     layer.refusal = cat(layer.is_operation ? "this function" : "it is a custom class, or one that", " is not supported",
@@ -97,11 +99,11 @@ Layer parse_layer(const Datum& object, Version version) {
   if (!layer.refusal.empty() || layer.is_operation) return layer;
 
   add_parts(layer, version);
-  if (layer.type == "Functional") wire_functional(layer, version);
-  if (layer.type == "Sequential" || layer.type == "Pipeline") {
+  if (layer.type == "Functional") {
+    wire_functional(layer, version);
+  } else if (layer.is_model) {
     const Datum& shape = layer.config["build_input_shape"];
     wire_sequential(layer, shape.is_null() ? object["build_config"]["input_shape"] : shape);
-    layer.is_model = true;
   }
   return layer;
 }

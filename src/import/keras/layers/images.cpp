@@ -96,7 +96,7 @@ LayerClasses image_layers() {
   };
   for (const char* name : {"AugMix",
                            "CutMix",
-                           "Equalization",
+
                            "MixUp",
                            "Mosaic",
                            "RandAugment",

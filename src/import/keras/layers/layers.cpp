@@ -28,9 +28,9 @@ void expect_inference(const Call& call, std::string_view effect) {
 
 const LayerClass* find_layer(std::string_view name) {
   static const ConverterTable<LayerClass> table{
-      activation_layers, attention_layers, audio_layers,   convolution_layers,   core_layers,
-      image_layers,      merging_layers,   pooling_layers, normalization_layers, preprocessing_layers,
-      recurrent_layers,  reshaping_layers, wrapper_layers};
+      activation_layers,    application_layers,   graph_node_layers, attention_layers, audio_layers,
+      convolution_layers,   core_layers,          image_layers,      merging_layers,   pooling_layers,
+      normalization_layers, preprocessing_layers, recurrent_layers,  reshaping_layers, wrapper_layers};
   return table.find(name);
 }
 

@@ -70,10 +70,12 @@ const LayerClass* find_operation(std::string_view name);
 
 using LayerClasses = std::vector<LayerClass>;
 LayerClasses activation_layers();
+LayerClasses application_layers();
 LayerClasses attention_layers();
 LayerClasses audio_layers();
 LayerClasses convolution_layers();
 LayerClasses core_layers();
+LayerClasses graph_node_layers();
 LayerClasses image_layers();
 LayerClasses merging_layers();
 LayerClasses normalization_layers();
