@@ -53,7 +53,7 @@ def cases():
             "non_max_suppression_v4": lambda g: g.NON_MAX_SUPPRESSION_V4(*suppression_inputs(g, 20), out=["int32"] * 2),
             "non_max_suppression_v5": lambda g: [
                 output
-                for most, sigma in ((4, 0.0), (20, 0.05))
+                for most, sigma in ((4, 0.0), (20, 0.05), (12, 0.5))
                 for output in g.NON_MAX_SUPPRESSION_V5(
                     *suppression_inputs(g, most), sigma, out=["int32", "float32", "int32"]
                 )

@@ -3,6 +3,7 @@
 import struct
 
 import numpy as np
+from flatbuffers import flexbuffers
 
 from tests.formats.tflite.oracle import USUAL, table
 
@@ -85,6 +86,14 @@ def spectrum(g):
     product = g.MUL(z, g.CAST(g.x(5), out="complex64"))
     parts = [getattr(g, name)(it, out="float32") for name in ("REAL", "IMAG", "COMPLEX_ABS") for it in (z, row)]
     return [*parts, g.IMAG(g.MUL(product, z), out="float32"), g.CAST(z, out="float32")]
+
+
+def speech(g):
+    window = flexbuffers.Dumps({"window_size": 100, "stride": 70, "magnitude_squared": True})
+    limits = {"lower_frequency_limit": 60, "upper_frequency_limit": 3500}
+    bands = flexbuffers.Dumps(limits | {"filterbank_channel_count": 12, "dct_coefficient_count": 5})
+    spectrogram = g.custom("AudioSpectrogram", window, g.x(250, 2))
+    return [spectrogram, g.custom("Mfcc", bands, spectrogram, [8000])]
 
 
 def moments(draw):
@@ -185,6 +194,7 @@ CONVERSIONS = {
         g.x(2, 6), g.DEQUANTIZE(g.w(4, 6, type="float16"), out="float32"), None
     ),
     "rfft2d": spectrum,
+    "speech": speech,
 }
 
 LAYERS = {

@@ -4,6 +4,7 @@
 #include "import/slicing.h"
 #include "import/tensorflow/operators/operators.h"
 #include "ops/ordering.h"
+#include "ops/overlaps.h"
 #include "ops/recurrence.h"
 #include "ops/regions.h"
 #include "ops/requirements.h"
@@ -34,17 +35,6 @@ Survivors suppress(Call& call) {
       non_max_suppression(expand_dims(call.input(0), {0}), expand_dims(scores, {0, 1}), suppression_of(call));
   const Value boxes = select_along(rows, 1, 2);
   return {boxes, gather(scores, {boxes})};
-}
-
-/// The intersection over the union of each of `boxes` with the one at `place`.
-Value overlaps_with(Value boxes, Value place) {
-  const Values corners = split_along(boxes, 1, {2, 2});
-  const Value low = minimum(corners[0], corners[1]);
-  const Value high = maximum(corners[0], corners[1]);
-  const Value areas = reduce(kMul, high - low, {1});
-  const Value shared_high = minimum(high, gather(high, {place}));
-  const Value shared = reduce(kMul, clamp(shared_high - maximum(low, gather(low, {place})), 0, INFINITY), {1});
-  return where(cast(shared, DType::kBool), shared / (areas + gather(areas, {place}) - shared), shared);
 }
 
 /// With a positive `sigma`, a box lowers the scores of those that it overlaps, and does not remove them.

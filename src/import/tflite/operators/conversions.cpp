@@ -1,6 +1,7 @@
-// Changes of element type.
+// Changes of element type, and spectra.
 #include <cmath>
 
+#include "import/speech.h"
 #include "import/tflite/operators/operators.h"
 #include "ops/fourier.h"
 
@@ -92,6 +93,13 @@ Operators conversion_operators() {
       {"QUANTIZE", quantize_operator},
       {"REAL", +[](Call& call) { return complex_parts(call.input(0))[0]; }},
       {"RFFT2D", real_transform},
+  };
+}
+
+Operators custom_speech_operators() {
+  return {
+      {"AudioSpectrogram", +[](Call& call) { return audio_spectrogram(call); }},
+      {"Mfcc", +[](Call& call) { return mel_cepstrum(call); }},
   };
 }
 

@@ -5,6 +5,7 @@
 #include "import/slicing.h"
 #include "import/tflite/operators/operators.h"
 #include "ops/ordering.h"
+#include "ops/overlaps.h"
 #include "ops/recurrence.h"
 #include "ops/regions.h"
 
@@ -13,21 +14,6 @@ namespace {
 
 using namespace ops;
 using enum DType;
-
-/// Of each of `boxes` with `box`: their intersection over their union. A box is two opposite corners.
-Value overlaps(Value boxes, Value box) {
-  const auto corner = [](Function min_or_max, Value x) {
-    return map(min_or_max, {slice_axis(x, -1, 0, 2), slice_axis(x, -1, 2, 2)});
-  };
-  const auto area = [&](Value a, Value b) {
-    const Value far = map(Function::kMin, {corner(Function::kMax, a), corner(Function::kMax, b)});
-    return reduce(Function::kMul,
-                  relu(far - map(Function::kMax, {corner(Function::kMin, a), corner(Function::kMin, b)})), {-1});
-  };
-  const Value shared = area(boxes, box);
-  const Value own = area(boxes, boxes);
-  return where(less(scalar_like(shared, 0), shared), shared / (own + area(box, box) - shared), shared);
-}
 
 /// Picks the best box again and again. That drops those that overlap it too much, and lowers the scores of the others
 /// if the suppression is soft. Gives the positions, the scores and their number.
@@ -48,7 +34,7 @@ Values suppress(Call& call, bool may_be_soft) {
 
   const auto pick = [&](const Capture& outer, const Values&, const Values& state) {
     const Value best = as_scalar(arg_extremum(Function::kMax, state[0], 0));
-    const Value overlap = overlaps(outer(boxes), gather(outer(boxes), {best}));
+    const Value overlap = overlaps_with(outer(boxes), best);
     const Value lowered = state[0] * exp(overlap * overlap * outer(decay));
     const Value next = where(less(overlap, outer(overlap_limit)), if_good(lowered, outer(score_limit), outer(dropped)),
                              outer(dropped));

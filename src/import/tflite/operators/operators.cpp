@@ -11,7 +11,8 @@ const Operator* find_operator(std::string_view name, bool is_custom) {
       linear_operators,     lstm_operators,       normalization_operators, pooling_operators,    recurrent_operators,
       reduction_operators,  resize_operators,     shape_operators,         slicing_operators,    source_operators,
       stablehlo_operators,  suppression_operators};
-  static const ConverterTable<Operator> custom{custom_detection_operators, custom_linear_operators};
+  static const ConverterTable<Operator> custom{custom_detection_operators, custom_linear_operators,
+                                               custom_speech_operators};
   return (is_custom ? custom : builtin).find(name);
 }
 

@@ -36,6 +36,7 @@ Operators suppression_operators();
 /// These are custom operators.
 Operators custom_detection_operators();
 Operators custom_linear_operators();
+Operators custom_speech_operators();
 
 /// The scalar code that stands for zero in a tensor like the first output.
 Value zero_code(Call& call);
