@@ -41,6 +41,12 @@ def arithmetic():
     )
     yield "binary_integers", graph_case(each(both, "x y"), integers(4, 5, dtype=np.int64), divisors)
     yield "binary_halves", graph_case(each("AddV2 Mul", "x y"), floats(4, dtype=np.float16), floats(dtype=np.float16))
+    yield (
+        "binary_narrow",
+        graph_case(
+            each("AddV2 Sub Mul Minimum FloorDiv", "x y"), integers(6, low=0, high=256, dtype=np.uint8), np.uint8(77)
+        ),
+    )
     guarded = each("DivNoNan MulNoNan Xdivy Xlogy Xlog1py", "x y")
     yield "guarded", graph_case(guarded, np.float32([[0], [2], [-1.5]]), np.float32([0, 1, 3, 0.5]))
     yield "atan2", graph_case(each("Atan2", "y x"), CORNERS[:, None], CORNERS)

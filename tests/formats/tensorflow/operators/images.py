@@ -45,6 +45,17 @@ def resizing():
             IMAGE,
         ),
     )
+    yield (
+        "resize_ties",
+        graph_case(
+            lambda x: [
+                ops.ResizeNearestNeighbor(images=x, size=[1, size], **grid)
+                for grid in GRIDS
+                for size in (7, 21, 46, 574)
+            ],
+            np.arange(14, dtype=np.int32).reshape(1, 1, 14, 1),
+        ),
+    )
     for kernel in ["lanczos1", "lanczos3", "lanczos5", "box", "triangle", "keyscubic", "mitchellcubic", "gaussian"]:
 
         def scale(x, kernel=kernel):

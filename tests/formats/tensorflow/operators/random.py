@@ -72,6 +72,13 @@ def cases():
         first, second = tf.random.uniform([4000]), tf.random.uniform([4000])
         return tf.round(tf.reduce_mean(first) * 4), tf.round(tf.reduce_mean(first * second) * 12)
 
+    def in_a_loop():
+        draws = tf.map_fn(
+            lambda _: tf.random.uniform([], dtype=tf.float64, seed=5), tf.range(6), fn_output_signature=tf.float64
+        )
+        return tf.size(tf.unique(draws).y)
+
+    yield "in_a_loop", graph_case(in_a_loop)
     yield "unseeded", graph_case(unseeded)
     yield (
         "classes",

@@ -65,6 +65,13 @@ def cases():
         ),
     )
     yield "complex_unsupported", complex_case(tf.tanh, 3, refusal="complex")
+    yield "complex_output", graph_case(tf.signal.rfft, floats(4), refusal="is complex")
+    yield (
+        "complex_carried",
+        complex_case(
+            lambda z: tf.while_loop(lambda z: tf.abs(z) < 9, lambda z: [z * 2 + 1], [z]), refusal="cannot pass complex"
+        ),
+    )
     transforms = [ops.FFT, ops.IFFT, ops.FFT2D, ops.IFFT2D, ops.FFT3D, ops.IFFT3D]
     yield "transforms", complex_case(lambda z: [op(input=z) for op in transforms], 2, 3, 5)
     yield (

@@ -134,6 +134,18 @@ def cases():
             lambda x: ops.Conv(input=x, filter=weights(2, 2, 4, 2), strides=[1, 2, 1, 1], padding="SAME"), IMAGE
         ),
     )
+    yield (
+        "halves",
+        graph_case(
+            lambda x: [
+                tf.nn.conv2d(x, weights(3, 3, 4, 2, dtype=np.float16), 1, "SAME"),
+                tf.nn.avg_pool2d(x, 2, 1, "SAME"),
+                tf.nn.softmax(x),
+                [normalize_with(ops.FusedBatchNormV3, x, 4, is_training=it).y for it in (False, True)],
+            ],
+            floats(1, 3, 3, 4, dtype=np.float16),
+        ),
+    )
     yield "fed_weights", graph_case(lambda x, w: tf.nn.conv1d(x, w, 2, "SAME"), floats(2, 7, 3), floats(3, 3, 2))
     yield (
         "stride_in_batch",
