@@ -2,7 +2,10 @@
 // gets. So it tells which key belongs to which variable, however the keys were chosen.
 #include "import/tensorflow/checkpoint.h"
 
+#include <algorithm>
+
 #include "import/tensorflow/attributes.h"
+#include "import/tensorflow/tensors.h"
 #include "support/error.h"
 #include "tensorflow/schema.pb.h"
 
@@ -52,11 +55,22 @@ void find_places(Library& library, const Network& network, const Ids& roots, con
   }
 }
 
+/// A checkpoint of another model may have the same keys.
+void expect_declared(const proto::Node& variable, const Tensor& value) {
+  const std::string dtype = type_name(attribute_of(variable, "dtype").type());
+  const Ints shape = read_shape(attribute_of(variable, "shape").shape()).value_or(Ints());
+  const auto fits = [](std::int64_t declared, std::int64_t size) { return declared < 0 || declared == size; };
+  if (dtype != to_string(value.dtype()) || (!shape.empty() && !std::ranges::equal(shape, value.shape(), fits))) {
+    fail("the variable ", quote(variable.name()), " is ", dtype, shape, ", but the checkpoint has ", value.dtype(),
+         value.shape());
+  }
+}
+
 }  // namespace
 
 Tensor Checkpoint::value_of(const std::string& variable) {
   if (!bundle_) {
-    const Network network(model_.graph_def());
+    const Network& network = network_.emplace(model_.graph_def());
     if (const std::optional<Edge> restore = network.find(model_.saver_def().restore_op_name())) {
       find_places(library_, network, {restore->from}, {}, 0, stored_);
     }
@@ -65,8 +79,11 @@ Tensor Checkpoint::value_of(const std::string& variable) {
   // A GraphDef does not say how it is restored, and a saver's default is to go by the name.
   const auto place = stored_.find(variable);
   const Stored stored = place != stored_.end() ? place->second : Stored{variable};
-  if (std::optional<Tensor> value = stored.key.empty() ? std::nullopt : bundle_->find(stored)) return *value;
-  unsupported("the checkpoint has no value for the variable ", quote(variable));
+  const std::optional<Edge> declaration = network_->find(variable);
+  const std::optional<Tensor> value = declaration && !stored.key.empty() ? bundle_->find(stored) : std::nullopt;
+  if (!value) unsupported("the checkpoint has no value for the variable ", quote(variable));
+  expect_declared(*(*network_)[declaration->from].node, *value);
+  return *value;
 }
 
 }  // namespace kiln::tensorflow

@@ -20,6 +20,7 @@ class Checkpoint {
   Library& library_;
   const ModelFile& file_;
   const ReadOptions& options_;
+  std::optional<Network> network_;
   std::optional<Bundle> bundle_;
   std::map<std::string, Stored> stored_;
 };

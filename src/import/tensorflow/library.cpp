@@ -18,7 +18,12 @@ Routine::Routine(const proto::Function& function)
     : arity(function.signature().input_arg_size()),
       network(function),
       targets(targets_of(network)),
-      structure(network, targets) {}
+      structure(network, targets) {
+  for (const Id id : targets) {
+    if (structure.is_inside({id}))
+      unsupported("a function ends inside a branch or a loop, at ", quote(network[id].name));
+  }
+}
 
 Library::Library(const proto::Graph& graph) {
   for (const proto::Function& function : graph.library().function())

@@ -61,6 +61,12 @@ Network::Network(const proto::Function& function) {
     results_.push_back(edge_in_function(found->value()));
   }
   for (const auto& effect : function.control_ret()) effects_.push_back(id_of(effect.value()));
+  // A function of version 1 lists no effects, and runs its assignments all the same.
+  for (Id id = 0; id < size() && function.control_ret().empty(); ++id) {
+    const std::string& kind = operations_[id].kind;
+    if (kind.starts_with("Assign") || (kind.starts_with("Resource") && !kind.starts_with("ResourceGather")))
+      effects_.push_back(id);
+  }
   // A map's entries come in any order, and the same model is to give the same graph.
   std::ranges::sort(effects_);
 }

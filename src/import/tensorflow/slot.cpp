@@ -46,7 +46,8 @@ bool Slot::admit_list(TensorList list, const Draft* region) {
   TensorList& model = std::get<TensorList>(is_first ? model_.emplace(list) : *model_);
   // A blank list cannot be made a table with an extent that only the region knows.
   const TensorList::Storage needed = has_blank_ && has_inner_extent_ ? kRagged : std::max(model.storage, list.storage);
-  return std::exchange(model.storage, needed) != needed;
+  const bool is_news = list.must_be_stacked && !std::exchange(model.must_be_stacked, true);
+  return std::exchange(model.storage, needed) != needed || is_news;
 }
 
 bool Slot::travels() const {

@@ -82,7 +82,7 @@ void Structure::refuse(Id id, const std::string& reason) const {
 
 void Structure::place(Id id) {
   const Operation& operation = network_[id];
-  if (operation.kind == "Merge" && operation.inputs.size() > 1) {
+  if (is_loop_merge(network_, operation) || (operation.kind == "Merge" && operation.inputs.size() > 1)) {
     contexts_[id] = place_merge(id);
     return;
   }
@@ -168,11 +168,12 @@ bool Structure::is_within(Context inner, Context outer) const {
 /// The operations inside the construct that has these ends. Those that it needs from outside go to `captures`.
 Ids Structure::walk(const Ids& ends, Ids& captures) const {
   const Context outside = contexts_[ends[0]];
-  std::set<Id> reached(ends.begin(), ends.end());
+  std::set<Id> reached;
   Ids inside = ends;
   for (std::size_t next = 0; next < inside.size(); ++next) {
     for (const Id id : network_[inside[next]].needs()) {
       if (!reached.insert(id).second) continue;
+      // An end that is needed inside becomes a capture, and so shows as a cycle.
       (is_within(outside, contexts_[id]) ? captures : inside).push_back(id);
     }
   }

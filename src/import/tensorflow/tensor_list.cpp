@@ -4,6 +4,7 @@
 
 #include "ops/operands.h"
 #include "ops/ops.h"
+#include "ops/requirements.h"
 #include "support/error.h"
 
 namespace kiln::tensorflow {
@@ -34,6 +35,28 @@ Dim position_within(Draft& draft, Value index, const Dim& length) {
   const Dim position = draft.evaluator().extents(as_scalar(index))[0];
   require(draft.graph(), max(position + 1 - length, 0), {"a list of ", length, " has no element ", position});
   return position;
+}
+
+/// An element that was never written is empty, and counts as zeros of the shape that the others have.
+Value stack_written(const Sequence& all, const Outline& outline) {
+  const Value shapes = shapes_of(all);
+  const Value largest = maximum(reduce(Function::kMax, shapes, {0}), scalar_like(shapes, 0));
+  const Value is_written = cast(reduce(Function::kMul, shapes, {1}), DType::kBool);
+  const Value written = compact(is_written);
+  require_all(equal(gather(shapes, {written}), largest), {"cannot stack elements that differ in shape"});
+  Shape element;
+  for (const std::optional<Dim>& extent : outline) {
+    element.push_back(extent ? *extent : bind(as_scalar(slice_axis(largest, 0, std::ssize(element), 1)), "extent"));
+  }
+  const Value zeros = full(shapes.graph(), {all.data.dtype(), with_rows_of(all.length(), element)}, 0);
+  return scatter(zeros, reshape(all.data, with_rows_of(written.dim(0), element)), {written});
+}
+
+bool may_be_equal(const Shape& a, const Shape& b) {
+  const auto may = [](const Dim& x, const Dim& y) {
+    return !provably_at_most(x + 1, y) && !provably_at_most(y + 1, x);
+  };
+  return std::ranges::equal(a, b, may);
 }
 
 TensorList holding(TensorList list, TensorList::Storage storage, Item contents) {
@@ -98,15 +121,17 @@ TensorList TensorList::filled(Draft& draft, const ElementShape& hint) const {
 }
 
 Value TensorList::at(Draft& draft, Value index) const {
+  if (must_be_stacked) throw ListIsNotStacked();
   if (storage == kRagged) return element_of(draft, contents, position_within(draft, index, length()));
   return gather(tensor_in(draft, contents), {as_scalar(index)});
 }
 
 Value TensorList::stacked(Draft& draft) const {
-  return storage == kRagged ? stack(packed(draft, contents).sequence, outline()) : tensor_in(draft, contents);
+  return storage == kRagged ? stack_written(packed(draft, contents).sequence, outline()) : tensor_in(draft, contents);
 }
 
 Values TensorList::concatenated(Draft& draft) const {
+  if (must_be_stacked) throw ListIsNotStacked();
   if (outline().empty()) fail("scalars cannot be concatenated");
   if (storage == kRagged) {
     const Sequence all = packed(draft, contents).sequence;
@@ -133,10 +158,15 @@ TensorList TensorList::resized(Draft& draft, const Dim& size) const {
   return holding(*this, kRagged, Packed{sequence_of(slice_axis(all.data, 0, 0, total), shapes), common});
 }
 
-TensorList TensorList::with(Draft& draft, Value index, Value element) const {
-  const TensorList list = ready_for(draft, *this, element.dtype(), element.shape());
-  if (list.storage == kTable && list.outline() == outline_from(element.shape())) {
-    return holding(list, kTable, scatter(tensor_in(draft, list.contents), element, {as_scalar(index)}));
+TensorList TensorList::with(Draft& draft, Value index, Value element, bool will_be_stacked) const {
+  TensorList list = ready_for(draft, *this, element.dtype(), element.shape());
+  if (list.storage == kTable) {
+    const Value table = tensor_in(draft, list.contents);
+    const bool is_proved = row_shape(table) == element.shape();
+    if (is_proved || (will_be_stacked && may_be_equal(row_shape(table), element.shape()))) {
+      list.must_be_stacked |= !is_proved;
+      return holding(list, kTable, scatter(table, element, {as_scalar(index)}));
+    }
   }
   if (list.outline().size() != element.rank()) unsupported("the elements of a list must have one rank");
   const Packed all = packed(draft, list.stored_as(draft, kRagged, {}).contents);

@@ -1,6 +1,7 @@
 // A TensorList, or the contents of a TensorArray.
 #pragma once
 
+#include <exception>
 #include <optional>
 
 #include "import/item.h"
@@ -9,6 +10,10 @@ namespace kiln::tensorflow {
 
 /// What a model says of the shape of a list's elements. None if even the rank is unknown.
 using ElementShape = std::optional<ops::Outline>;
+
+/// Most lists are stacked in the end, and then their elements must have one shape even where that cannot be proved. So
+/// a model is first translated as if all were. This is thrown when such a list is read in another way.
+struct ListIsNotStacked : std::exception {};
 
 /// Each function that takes a draft adds its work there, and takes only values of that draft besides the list.
 struct TensorList {
@@ -45,7 +50,7 @@ struct TensorList {
   Values concatenated(Draft& draft) const;
 
   TensorList resized(Draft& draft, const Dim& size) const;
-  TensorList with(Draft& draft, Value index, Value element) const;
+  TensorList with(Draft& draft, Value index, Value element, bool will_be_stacked) const;
   TensorList with_rows(Draft& draft, Value indices, Value rows) const;
 
   bool operator==(const TensorList& other) const;
@@ -55,6 +60,8 @@ struct TensorList {
   ElementShape declared;
   /// Whether it is a TensorArray that a write past its end makes longer.
   bool grows = false;
+  /// Whether a run checks that its elements have one shape.
+  bool must_be_stacked = false;
 };
 
 /// Whether the integer vector `indices` is known to be 0, 1, 2... and to have `count` elements.

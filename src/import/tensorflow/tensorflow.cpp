@@ -92,9 +92,9 @@ class Reader {
         throw error.within(cat("input ", quote(port.name)));
       }
     }
-    // Each round that is void adds to these, and there are only so many variables.
-    for (std::set<std::string> assigned;;) {
-      if (std::optional<Graph> graph = translate(assigned)) return std::move(*graph);
+    // Each round that is void gives up an assumption, and there are only so many.
+    while (true) {
+      if (std::optional<Graph> graph = translate()) return std::move(*graph);
     }
   }
 
@@ -167,8 +167,8 @@ class Reader {
     return results;
   }
 
-  /// None if the model assigns a variable that `assigned` lacked, and now has.
-  std::optional<Graph> translate(std::set<std::string>& assigned) {
+  /// None if the model goes against `assigned_` or `stacks_lists_`, which are then put right.
+  std::optional<Graph> translate() {
     Graph graph;
     Draft draft(graph);
     const std::map<std::string, Item> given = add_inputs(graph, inputs_, options_);
@@ -178,12 +178,15 @@ class Reader {
       scope.results[interface_.given[i]] = {tensor_in(draft, given.at(inputs_[i].name))};
     }
 
-    Variables variables(graph, checkpoint_, assigned);
-    Translator translator(file_, library_, variables);
+    Variables variables(graph, checkpoint_, assigned_);
+    Translator translator(file_, library_, variables, stacks_lists_);
     Results results;
     try {
       results = results_of(translator, scope);
       expect_symbols_free(graph, inputs_, options_);
+    } catch (const ListIsNotStacked&) {
+      stacks_lists_ = false;
+      return std::nullopt;
     } catch (const Error& error) {
       if (!variables.surprised()) throw Error(error.kind(), error.what() + replaced_shapes(inputs_, options_));
     }
@@ -205,6 +208,8 @@ class Reader {
   Library library_;
   Checkpoint checkpoint_;
   std::vector<DeclaredInput> inputs_;
+  std::set<std::string> assigned_;
+  bool stacks_lists_ = true;
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ const Operands* Scope::find(Id id) const {
 
 void Translator::run(Scope& scope, const Ids& targets) {
   const Restoring restoring(depth_);
-  if (++depth_ > kDeepestNesting) unsupported("functions are recursive, or nest more than ", kDeepestNesting, " deep");
+  if (++depth_ > kDeepestNesting) unsupported("functions and control flow nest more than ", kDeepestNesting, " deep");
   if (translated_ > kMostOperations) unsupported("the model expands to more than ", kMostOperations, " operations");
   const auto needs = [&](Id id) {
     if (scope.find(id)) return Ids();
@@ -134,6 +134,9 @@ Operands Translator::call(Draft& draft, const std::string& function, const Opera
   if (arguments.size() != routine.arity) {
     fail("the function ", quote(function), " takes ", routine.arity, " arguments, not ", arguments.size());
   }
+  if (std::ranges::count(callers_, &routine) > 0) unsupported("the function ", quote(function), " is recursive");
+  const Restoring restoring(callers_);
+  callers_.push_back(&routine);
   Scope scope{draft, routine.network, routine.structure};
   for (Id id = 0; id < arguments.size(); ++id) scope.results[id] = {variables_.settled(arguments[id])};
   run(scope, routine.targets);

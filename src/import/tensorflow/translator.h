@@ -29,11 +29,13 @@ using Subroutine = std::function<Operands(Draft&, const Operands&)>;
 /// It carries on past an operation that is unsupported, to find the others.
 class Translator {
  public:
-  Translator(const ModelFile& file, Library& library, Variables& variables)
-      : file_(file), library_(library), variables_(variables) {}
+  Translator(const ModelFile& file, Library& library, Variables& variables, bool stacks_lists)
+      : file_(file), library_(library), variables_(variables), stacks_lists_(stacks_lists) {}
 
   const ModelFile& file() const { return file_; }
   Variables& variables() const { return variables_; }
+  /// See `ListIsNotStacked`.
+  bool stacks_lists() const { return stacks_lists_; }
   const Refusals& refusals() const { return refusals_; }
 
   /// Adds to `scope` all that `targets` need.
@@ -58,7 +60,9 @@ class Translator {
   const ModelFile& file_;
   Library& library_;
   Variables& variables_;
+  bool stacks_lists_;
   Refusals refusals_;
+  std::vector<const Routine*> callers_;
   Shape iterations_;
   int depth_ = 0;
   std::int64_t translated_ = 0;

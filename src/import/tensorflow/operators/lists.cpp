@@ -1,6 +1,7 @@
 // TensorList and TensorArray. An array is a resource, and a number called its flow goes from each write to whatever
 // must come after it. Here the contents travel as that flow, which makes an array a list.
 #include "import/tensorflow/invocation.h"
+#include "import/tensorflow/translator.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
 
@@ -80,7 +81,8 @@ Operands get_item(Invocation& call) {
 
 Operands write_item(Invocation& call, const TensorList& list, bool grows) {
   const Value index = call.tensor(1);
-  return {(grows ? grown_for(call, list, index) : list).with(call.draft(), index, call.tensor(2))};
+  return {(grows ? grown_for(call, list, index) : list)
+              .with(call.draft(), index, call.tensor(2), call.translator().stacks_lists())};
 }
 
 Operands set_item(Invocation& call) {
@@ -90,7 +92,8 @@ Operands set_item(Invocation& call) {
 Operands push_back(Invocation& call) {
   const TensorList& list = call.list(0);
   const Value end = dimension(call.graph(), list.length());
-  return {list.resized(call.draft(), list.length() + 1).with(call.draft(), end, call.tensor(1))};
+  return {list.resized(call.draft(), list.length() + 1)
+              .with(call.draft(), end, call.tensor(1), call.translator().stacks_lists())};
 }
 
 Operands pop_back(Invocation& call) {

@@ -28,7 +28,10 @@ Operands pass_on(Invocation& call) {
 }
 
 /// It is translated inside the side that is taken.
-Operands pass_to_sides(Invocation& call) { return Operands(call.integer("num_outs", 2), call.operand(0)); }
+Operands pass_to_sides(Invocation& call) {
+  if (call.operands().size() != 2) fail("it must have a value and a selector");
+  return Operands(call.operation().kind == "Switch" ? 2 : call.integer("num_outs"), call.operand(0));
+}
 
 Operands unfed_placeholder(Invocation&) { unsupported("a function cannot have inputs of its own"); }
 
