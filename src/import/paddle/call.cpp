@@ -12,8 +12,8 @@ namespace {
 /// Attributes that have no effect on what an operator gives, unless its converter reads them.
 constexpr std::string_view kHints[] = {
     // Bookkeeping.
-    "in_dtype", "infer_flags", "is_test", "op_callstack", "op_device", "op_dist_attr", "op_namescope", "op_role",
-    "op_role_var", "origin_id", "persistable", "stop_gradient", "struct_name",
+    "in_dtype", "infer_flags", "inplace", "is_test", "op_callstack", "op_device", "op_dist_attr", "op_namescope",
+    "op_role", "op_role_var", "origin_id", "persistable", "stop_gradient", "struct_name",
     // Where it runs, and with which library.
     "exhaustive_search", "force_cpu", "force_fp32_output", "im2col_step", "mkldnn_data_type", "onednn_data_type",
     "place", "place_type", "use_addto", "use_cudnn", "use_mkldnn", "use_onednn", "use_quantizer", "workspace_size_MB",

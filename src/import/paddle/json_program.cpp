@@ -25,6 +25,7 @@ struct InPlace {
   bool reads_it = true;
 };
 constexpr InPlace kInPlace[] = {
+    {"array_pop", "array_pop", 0},
     {"assign_array_", "assign_array", 1, false},
     {"assign_out_", "assign", 1, false},
     {"assign_value_", "assign_value", 0, false},
@@ -156,7 +157,8 @@ class JsonReader {
     }
     if (!operation.outputs.empty()) {
       operation.label = operation.outputs[0];
-      if (spelling.ends_with('_')) write_in_place(operation, stored.at("O").at(0).at("%").integer());
+      if (spelling.ends_with('_') || spelling == "array_pop")
+        write_in_place(operation, stored.at("O").at(0).at("%").integer());
     }
     if (stored["regions"].is_null()) return operation;
     std::set<std::string> inner;

@@ -15,6 +15,10 @@ using Stored = proto::Attribute;
 /// By their names in lower case, since operators that came late have those.
 using Slots = std::map<std::string, Names>;
 
+/// Variables of other kinds are scopes, and the lists of feeds and fetches.
+constexpr int kTensorKind = 7;
+constexpr int kArrayKind = 13;
+
 std::string in_lower_case(std::string_view name) {
   std::string lower(name);
   for (char& letter : lower) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
@@ -128,12 +132,13 @@ class LegacyReader {
 
   void declare(const proto::Variable& variable) {
     const proto::VariableType& type = variable.type();
-    if (!type.has_tensor() && !type.has_array()) return;
-    const proto::TensorType& tensor = (type.has_array() ? type.array() : type.tensor()).type();
+    const bool is_array = type.kind() == kArrayKind;
+    if (!is_array && type.kind() != kTensorKind) return;
+    const proto::TensorType& tensor = (is_array ? type.array() : type.tensor()).type();
+    const auto dtype = tensor.has_element_type() ? numbered_type(tensor.element_type()) : std::nullopt;
     const Ints shape(tensor.extents().begin(), tensor.extents().end());
-    program_.variables.emplace(variable.name(),
-                               Variable{numbered_type(tensor.element_type()), shape, type.has_array()});
-    if (variable.persistable() && type.has_tensor()) program_.weights.insert(variable.name());
+    program_.variables.emplace(variable.name(), Variable{dtype, shape, is_array});
+    if (variable.persistable() && !is_array) program_.weights.insert(variable.name());
   }
 
   void read_operation(const proto::Operation& stored, int depth, Block& block) {

@@ -62,7 +62,9 @@ class Cursor {
 
 bool is_as_declared(const Tensor& tensor, const Variable& declared) {
   const auto agree = [](std::int64_t found, std::int64_t extent) { return extent < 0 || found == extent; };
-  return tensor.dtype() == declared.dtype && std::ranges::equal(tensor.shape(), declared.shape, agree);
+  // Versions disagree on whether a scalar has the shape [1].
+  const bool is_scalar = tensor.size() == 1 && declared.shape.empty();
+  return tensor.dtype() == declared.dtype && (is_scalar || std::ranges::equal(tensor.shape(), declared.shape, agree));
 }
 
 }  // namespace

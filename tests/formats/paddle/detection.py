@@ -44,7 +44,7 @@ def suppression_of_regions(corners, scores, counts):
     return multiclass_nms3(corners, scores, counts, keep_top_k=6, background_label=2, normalized=False)
 
 
-@case(corners=boxes((2, 1), (12, 20)), scores=floats((2, 1), 3, (12, 20), low=0, high=1))
+@case(fixed=LEGACY, corners=boxes((2, 1), (12, 20)), scores=floats((2, 1), 3, (12, 20), low=0, high=1))
 def matrix_suppression(corners, scores):
     return [
         *ops.matrix_nms(corners, scores, 0.2, 0.3, -1, -1, return_index=True),
@@ -52,7 +52,7 @@ def matrix_suppression(corners, scores):
     ]
 
 
-@case(x=floats((2, 1), 16, (2, 3), 3), sizes=given([[60, 90], [70, 50]], [[96, 96]], "int32"))
+@case(fixed=LEGACY, x=floats((2, 1), 16, (2, 3), 3), sizes=given([[60, 90], [70, 50]], [[96, 96]], "int32"))
 def yolo_boxes(x, sizes):
     anchors = [10, 13, 33, 23]
     return [
@@ -79,7 +79,7 @@ def box_coding(priors, variances, targets, deltas):
     ]
 
 
-@case(x=floats(2, 2, 6, 7), regions=boxes((3, 4), reach=15), counts=given([1, 2], [4, 0], "int32"))
+@case(fixed=LEGACY, x=floats(2, 2, 6, 7), regions=boxes((3, 4), reach=15), counts=given([1, 2], [4, 0], "int32"))
 def regions_of_interest(x, regions, counts):
     return [
         ops.roi_align(x, regions, counts, (2, 3), 0.5),
@@ -89,6 +89,7 @@ def regions_of_interest(x, regions, counts):
 
 
 @case(
+    fixed=LEGACY,
     scores=floats((2, 1), 2, 3, 3, low=0, high=1),
     deltas=floats((2, 1), 8, 3, 3, low=-0.5, high=0.5),
     sizes=given([[30, 40], [25, 20]], [[32, 32]]),

@@ -120,7 +120,7 @@ def activations_with_settings(x):
         paddle.stanh(x, 0.5, 2.0),
         fn.maxout(x, 2),
         fn.maxout(x, 2, axis=-1),
-        fn.rrelu(x, 0.1, 0.5, training=False),
+        *([] if LEGACY else [fn.rrelu(x, 0.1, 0.5, training=False)]),
         fn.prelu(x, weight(1)),
         fn.prelu(x, weight(4)),
         fn.prelu(x, weight(2), "NHWC"),
@@ -166,7 +166,7 @@ def norms_and_running_totals(x):
     ]
 
 
-@case(x=floats((2, 3), 3, 5), edges=given([-1, 0, 0, 1]), n=integers(3, 4, high=4))
+@case(fixed=LEGACY, x=floats((2, 3), 3, 5), edges=given([-1, 0, 0, 1]), n=integers(3, 4, high=4))
 def ordering(x, edges, n):
     return [
         paddle.argmax(x),
@@ -203,6 +203,7 @@ def products(a, b, v):
         paddle.cross(b, b.cos()),
         paddle.kron(b, v),
         paddle.linalg.det(b[:3]),
+        paddle.inverse(b[:3]),
     ]
 
 

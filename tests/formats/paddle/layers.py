@@ -48,7 +48,7 @@ def deformed_and_folded(x, offsets, mask):
     ]
 
 
-@case(x=floats(1, 2, (7, 6), (5, 8)))
+@case(fixed=LEGACY, x=floats(1, 2, (7, 6), (5, 8)))
 def pools(x):
     return [
         fn.max_pool2d(x, 3, 2, 1),
@@ -58,11 +58,12 @@ def pools(x):
         *fn.max_pool2d(x, 3, 2, 1, return_mask=True),
         *fn.max_pool3d(x.unsqueeze(0), 2, 2, return_mask=True),
         fn.avg_pool3d(x.unsqueeze(0), 2, 2),
+        fn.max_unpool2d(*fn.max_pool2d(x[:, :, :6, :4].reshape([1, 2, 6, 4]), 2, return_mask=True), 2),
         fn.max_pool1d(x[0], 2, 2),
     ]
 
 
-@case(x=floats(1, 1, (7, 6), (5, 8)))
+@case(fixed=LEGACY, x=floats(1, 1, (7, 6), (5, 8)))
 def average_pools(x):
     settings = itertools.product((1, "SAME", [0, 1, 1, 0]), (False, True), (False, True))
     return [fn.avg_pool2d(x, 3, 2, pads, ceil_mode=up, exclusive=exclusive) for pads, up, exclusive in settings]
@@ -77,7 +78,7 @@ def pools_past_the_edge(x):
     ]
 
 
-@case(x=floats(1, 2, (7, 6), (5, 8)))
+@case(fixed=LEGACY, x=floats(1, 2, (7, 6), (5, 8)))
 def adaptive_pools(x):
     return [
         fn.adaptive_avg_pool2d(x, 1),
@@ -89,7 +90,7 @@ def adaptive_pools(x):
     ]
 
 
-@case(x=floats((2, 1), 4, 3, (2, 4)))
+@case(fixed=LEGACY, x=floats((2, 1), 4, 3, (2, 4)))
 def normalizations(x):
     def statistics(size):
         return weight(size), weight(size, low=0.01, high=0.2), weight(size), weight(size)
@@ -98,9 +99,9 @@ def normalizations(x):
     return [
         fn.batch_norm(x, *statistics(4), epsilon=1e-3),
         fn.batch_norm(last, *statistics(4), data_format="NHWC"),
-        fn.batch_norm(x, *statistics(4), use_global_stats=False),
+        fn.batch_norm(x, *statistics(4), use_global_stats=LEGACY),  # Paddle 2 cannot run it without
         fn.batch_norm(x[:, :, 0, 0], *statistics(4)),
-        fn.layer_norm(last[:, :, :2], [3, 2, 4], weight(24), weight(24), 1e-3),
+        fn.layer_norm(x.transpose([0, 3, 1, 2]), [4, 3], weight(12), weight(12), 1e-3),
         fn.layer_norm(last, [4]),
         fn.instance_norm(x, weight=weight(4), bias=weight(4), eps=1e-3),
         nn.GroupNorm(2, 4, weight_attr=nn.initializer.Uniform(), bias_attr=nn.initializer.Uniform())(x),
@@ -119,7 +120,7 @@ def nearest_resizing(x):
     ]
 
 
-@case(x=floats(1, 1, (3, 6), (4, 5)))
+@case(fixed=LEGACY, x=floats(1, 1, (3, 6), (4, 5)))
 def smooth_resizing(x):
     settings = [{"align_corners": True}, {"align_mode": 0}, {"align_mode": 1}]
     return [

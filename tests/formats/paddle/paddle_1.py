@@ -37,6 +37,7 @@ def first_versions(x, ids):
         old("norm", {"X": x}, ("Out", "Norm"), axis=1, epsilon=0.1),
         old("dropout", {"X": x}, {"Out": "float32", "Mask": "uint8"}, dropout_prob=0.3, is_test=True),
         old("prelu", {"X": x, "Alpha": weight(1, 4, 3, 2)}, mode="element"),
+        old("fill_any", {"X": x + 1}, value=2.5),
         old("share_data", {"X": x + 1}) * 2,
     ]
 
@@ -51,6 +52,9 @@ def first_versions_on_images(x):
         old("shuffle_channel", {"X": x}, group=2),
         old("bilinear_interp", resized, scale=1.7, align_corners=False, align_mode=0),
         old("bilinear_interp", resized | {"OutSize": paddle.concat([tensor(4), tensor(6)])}),
+        old("bicubic_interp", resized, out_h=4, out_w=3, align_corners=False, interp_method="bicubic"),
+        old("linear_interp", {"X": x[0]}, out_w=5, interp_method="linear"),
+        old("trilinear_interp", {"X": x[None]}, out_d=2, out_h=2, out_w=3, interp_method="trilinear"),
         old("nearest_interp", resized, scale=1.7, align_corners=False, interp_method="nearest"),
         old("nearest_interp", resized, out_h=5, out_w=7, interp_method="nearest"),
     ]
@@ -81,6 +85,11 @@ def simulated_quantization(x):
         old("fake_quantize_dequantize_abs_max", {"X": x}, scaled, bit_length=5),
         old("fake_channel_wise_quantize_dequantize_abs_max", {"X": x}, scaled, bit_length=4, quant_axis=1),
         old("fake_quantize_dequantize_moving_average_abs_max", {"X": x, "InScale": scale}, scaled, is_test=True),
+        old("fake_quantize_moving_average_abs_max", {"X": x, "InScale": scale}, scaled, is_test=True),
+        old("fake_quantize_range_abs_max", {"X": x, "InScale": scale}, scaled, is_test=True, bit_length=6),
+        old("fake_dequantize_max_abs", {"X": codes, "Scale": scale}, max_range=100.0),
+        old("fake_channel_wise_dequantize_max_abs", {"X": codes.T, "Scales": [scales]}, quant_bits=[8]),
+        old("fake_channel_wise_dequantize_max_abs", {"X": codes, "Scales": [scales, scale]}, quant_bits=[8, 4]),
         old("moving_average_abs_max_scale", {"X": x}, scaled, is_test=True),
     ]
 
@@ -102,57 +111,75 @@ def with_a_file_for_each_weight(folder):
     return "__model__"
 
 
-@case(only=LEGACY, rewrite=with_one_file_of_weights, x=floats(2, 3))
+@case(only=LEGACY, move=with_one_file_of_weights, x=floats(2, 3))
 def model_and_params(x):
     return [x @ weight(3, 2) + weight(2)]
 
 
-@case(only=LEGACY, rewrite=with_a_file_for_each_weight, x=floats(2, 3))
+@case(only=LEGACY, move=with_a_file_for_each_weight, x=floats(2, 3))
 def a_file_for_each_weight(x):
     return [x @ weight(3, 3) @ weight(3, 3)]
 
 
-@case(only=LEGACY, x=floats(2, 3))
-def scalars_of_one_element(x):
-    """Before 2.5 a whole sum had the shape [1], so a model could join it as it is."""
-    total = x.sum()
-    total.desc.set_shape([1])
-    return [paddle.expand(total, [2]) + x[:, 0]]
+def with_a_fused_relu(operation):
+    operation.attrs.add(name="fuse_relu", type=framework_pb2.BOOLEAN, b=True)
 
 
-def with_a_fused_relu(folder):
-    program = framework_pb2.ProgramDesc.FromString((folder / PROGRAM).read_bytes())
-    program.blocks[0].ops[1].attrs.add(name="fuse_relu", type=framework_pb2.BOOLEAN, b=True)
-    (folder / PROGRAM).write_bytes(program.SerializeToString())
-    return PROGRAM
-
-
-@case(
-    only=LEGACY, rewrite=with_a_fused_relu, x=floats(1, 1, 3, 3), refusal='the attribute "fuse_relu" is not supported'
-)
+@case(only=LEGACY, edit=with_a_fused_relu, x=floats(1, 1, 3, 3), refusal='the attribute "fuse_relu" is not supported')
 def fused_by_the_optimizer(x):
     return [paddle.nn.functional.conv2d(x, weight(1, 1, 2, 2))]
 
 
-def as_pad2d(folder):
-    """Paddle 2.6 has no kernel for it, so the oracle is a pad3d of an image with a depth of one."""
-    program = framework_pb2.ProgramDesc.FromString((folder / PROGRAM).read_bytes())
-    for operation in program.blocks[0].ops:
-        attributes = {attribute.name: attribute for attribute in operation.attrs}
-        if operation.type in ("squeeze2", "unsqueeze2"):
-            operation.type = "assign"
-            del operation.attrs[:]
-        elif operation.type == "pad3d":
-            left, right, top, bottom, _, _ = attributes["paddings"].ints
-            operation.type, attributes["paddings"].ints[:] = "pad2d", [top, bottom, left, right]
-            attributes["data_format"].s = attributes["data_format"].s.replace("D", "")
-            attributes["mode"].s = attributes["mode"].s.replace("replicate", "edge")
-            attributes["value"].name = "pad_value"
-    (folder / PROGRAM).write_bytes(program.SerializeToString())
-    return PROGRAM
+def with_first_names(operation):
+    """Paddle 2.6 has no kernel for these on a CPU, but only their names differ."""
+    names = {name: name[:-1] for name in ("flatten2", "squeeze2", "transpose2", "unsqueeze2")}
+    operation.type = (names | {"batch_norm": "sync_batch_norm"}).get(operation.type, operation.type)
 
 
-@case(only=LEGACY, rewrite=as_pad2d, x=floats(1, 2, 3, 2))
-def padding_in_two_dimensions(x):
-    pad = paddle.nn.functional.pad
-    return [pad(x, [1, 0, 2, 1], "replicate"), pad(x, [1, 0, 0, 2], value=2.0, data_format="NHWC")]
+@case(only=LEGACY, edit=with_first_names, x=floats(2, 3, 1, 2))
+def first_names(x):
+    normalized = paddle.nn.functional.batch_norm(x, weight(3), weight(3, low=0.5), weight(3), weight(3))
+    return [normalized, old("flatten2", {"X": x}, ("Out", "XShape")), x.squeeze(2).transpose([2, 0, 1]).unsqueeze(1)]
+
+
+def without_axes_of_one(operation):
+    """Paddle 2.6 needs those to compute what pad2d and the first one_hot did, and to join whole sums."""
+    attributes = {attribute.name: attribute for attribute in operation.attrs}
+    if operation.type in ("squeeze2", "unsqueeze2"):
+        operation.type = "assign"
+        del operation.attrs[:]
+    elif operation.type == "one_hot_v2":
+        operation.type = "one_hot"
+    elif operation.type == "pad3d":
+        left, right, top, bottom, _, _ = attributes["paddings"].ints
+        operation.type, attributes["paddings"].ints[:] = "pad2d", [top, bottom, left, right]
+        attributes["data_format"].s = attributes["data_format"].s.replace("D", "")
+        attributes["mode"].s = attributes["mode"].s.replace("replicate", "edge")
+        attributes["value"].name = "pad_value"
+
+
+@case(only=LEGACY, edit=without_axes_of_one, x=floats(1, 2, 3, 2), ids=integers(4, 1))
+def first_ranks(x, ids):
+    return [
+        paddle.nn.functional.pad(x, [1, 0, 2, 1], "replicate"),
+        paddle.nn.functional.pad(x, [1, 0, 0, 2], value=2.0, data_format="NHWC"),
+        paddle.nn.functional.one_hot(ids.squeeze(1), 3),
+        paddle.concat([x.sum().unsqueeze(0), x.flatten()]),
+    ]
+
+
+@case(only=not LEGACY, x=floats(2, 4, 3, 2))
+def first_versions_in_paddle_3(x):
+    ops = paddle._C_ops
+    return [
+        ops.affine_channel(x, weight(4), weight(4), "NCHW"),
+        ops.shuffle_channel(x, 2),
+        ops.norm(x, 1, 0.1, True)[0],
+        ops.increment(tensor(1.5, "float32"), 2.0),
+        ops.linear_v2(x, weight(2, 3), weight(3), False),
+        ops.full_batch_size_like(x, [2, -1], paddle.float32, 1.5, 0, 1, paddle.CPUPlace()),
+        ops.memcpy(x, 0),
+        paddle.shape(ops.empty_like(x, paddle.float32, paddle.CPUPlace())),
+        ops.fake_quantize_dequantize_abs_max(x, 5, 1)[0],
+        ops.fake_channel_wise_quantize_dequantize_abs_max(x, 4, 0, 1)[0],
+    ]

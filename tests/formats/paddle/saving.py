@@ -105,7 +105,7 @@ def operators_in(block):
             yield from operators_in(region["blocks"][0])
 
 
-def tidy(path):
+def tidy(path, edit):
     """Takes out the stack traces, which hold paths of this machine, and gives the program's operators."""
     if not LEGACY:
         return set(operators_in(json.loads(path.read_text())["program"]["regions"][0]["blocks"][0]))
@@ -113,6 +113,8 @@ def tidy(path):
     operations = [operation for block in program.blocks for operation in block.ops]
     for attribute in (it for operation in operations for it in operation.attrs if it.name == "op_callstack"):
         del attribute.strings[:]
+    for operation in operations if edit else []:
+        edit(operation)
     path.write_bytes(program.SerializeToString())
     return {operation.type for operation in operations}
 
@@ -133,13 +135,18 @@ def predict(folder, inputs):
     return fed, {name: predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()}
 
 
-def case(save=save_static, /, *, only=True, refusal=None, rewrite=None, **inputs):
-    """Registers a function of tensors that gives a list of them. `rewrite` may edit the folder, and name the model."""
+def case(save=save_static, /, *, only=True, fixed=False, refusal=None, edit=None, move=None, **inputs):
+    """Registers a function of tensors that gives a list of them.
+
+    With `fixed`, open extents have their first sizes, which compiles faster and tests the other path of a converter.
+    Once Paddle has run it, `edit` may change each operation of a protobuf into what an older Paddle wrote for it, and
+    `move` may rearrange the files and name the model.
+    """
 
     def make(function, folder):
         random.seed(zlib.crc32(function.__name__.encode()))
         paddle.seed(1)
-        arrays = {name: draw() for name, draw in inputs.items()}
+        arrays = {name: draw()[:1] * 2 if fixed else draw() for name, draw in inputs.items()}
         specs = [
             paddle.static.InputSpec([a if a == b else -1 for a, b in zip(x.shape, y.shape, strict=True)], x.dtype, name)
             for name, (x, y) in arrays.items()
@@ -147,10 +154,10 @@ def case(save=save_static, /, *, only=True, refusal=None, rewrite=None, **inputs
         with warnings.catch_warnings(action="ignore"), paddle.utils.unique_name.guard():
             save(function, str(folder / "model"), specs)
         (folder / "model.pdiparams.info").unlink(missing_ok=True)
-        operators = tidy(folder / PROGRAM) - {"data", "feed", "fetch"}
         count = 0 if refusal else 2 if save is not save_static or any(-1 in spec.shape for spec in specs) else 1
         runs = [predict(folder, {name: pair[run] for name, pair in arrays.items()}) for run in range(count)]
-        return Case(rewrite(folder) if rewrite else PROGRAM, runs, operators, refusal=refusal)
+        operators = tidy(folder / PROGRAM, edit) - {"data", "feed", "fetch"}
+        return Case(move(folder) if move else PROGRAM, runs, operators, refusal=refusal)
 
     def register(function):
         assert function.__name__ not in CASES, f"two cases are named {function.__name__}"

@@ -2,7 +2,7 @@
 
 import paddle
 
-from tests.formats.paddle.saving import case, floats, given, save_script
+from tests.formats.paddle.saving import LEGACY, case, floats, given, save_script
 
 
 def assigning(x, i):
@@ -70,6 +70,23 @@ def lists(x):
     return paddle.concat(sums), paddle.stack(sums, 1), rows[0], rows[-1]
 
 
+def list_of_tokens(x):
+    tokens = [x[0].argmax().reshape([1]) + 1]
+    for i in range(paddle.shape(x)[0]):
+        token = x[i].argmin().reshape([1])
+        if x[i].sum() > -1:
+            tokens.append(token * 2 + 1)
+    return paddle.concat(tokens)
+
+
+def popping(x):
+    rows = []
+    for i in range(paddle.shape(x)[0]):
+        rows.append(x[i] * 2)
+    first = rows.pop(0)
+    return first, paddle.stack(rows)
+
+
 # paddle.jit would translate a decorator too.
 case(save_script, x=floats((4, 6), 5), i=given([2, 0], [1, 3], "int64"))(assigning)
 case(save_script, x=given([[1, 2, 3], [4, 5, 6]], [[-1, -2, 0.5]]))(branches)
@@ -77,3 +94,5 @@ case(save_script, x=given([1, 2], [-30, 0.5]))(early_return)
 case(save_script, x=given([1, 2], [30, 0.5]))(loops)
 case(save_script, x=floats((3, 2), 2))(nested_loops_with_break)
 case(save_script, x=floats((3, 2), 2))(lists)
+case(save_script, only=LEGACY, x=floats((5, 3), 3))(list_of_tokens)  # Paddle 3.3 crashes as it saves this
+case(save_script, x=floats((3, 2), 2))(popping)

@@ -128,6 +128,8 @@ def gathering(x, i, pairs, along):
         paddle.masked_select(x, x > 0.5),
         paddle.nonzero(x > 1.5),
         paddle.multiplex([weight(4, 2), weight(4, 2), weight(4, 2)], along[:, :1]),
+        paddle.bincount(i),
+        paddle.bincount(i, i.cast("float32") + 0.5, 5),
         fn.one_hot(pairs, 4),
         fn.embedding(pairs, weight(3, 4)),
         fn.embedding(i, weight(3, 2), padding_idx=-2),

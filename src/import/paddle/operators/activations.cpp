@@ -83,13 +83,9 @@ Value gated_swish(Call& call) {
   return halves[0] * sigmoid(halves[0]) * halves[1];
 }
 
-void expect_inference(Call& call) {
-  if (!call.flag("is_test", true)) unsupported("it is in training mode: call eval() on the layer before saving it");
-}
-
 Value dropout(Call& call) {
   const Value x = call.input(0);
-  call.ignore({"seed", "fix_seed", "axis"});
+  call.ignore({"seed", "fix_seed"});
   call.ignore_input(1);
   const Value share = call.number(2, "p", compute_type(x.dtype()), 0.5);
   if (uniform_value(share) != 0) expect_inference(call);
@@ -108,7 +104,6 @@ Operators activation_operators() {
   return {
       {"celu", tuned<any_celu>},
       {"dropout", dropout},
-      {"dropout_nd", dropout},
       {"elu", tuned<any_elu>},
       {"gelu", tuned<any_gelu>},
       {"hardshrink", [](Call& call) { return hard_shrink(call.input(0), call.real("threshold")); }},

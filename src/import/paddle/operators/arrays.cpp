@@ -46,6 +46,15 @@ Items write_element(Call& call) {
                 replacing);
 }
 
+/// Gives the array without an element, and that element.
+Items pop_element(Call& call) {
+  const Item array = call.sequence(0);
+  const Dim place = place_in(call, array, dimension(call.graph(), call.integer("index")), length_of(array));
+  const Value element = element_of(call.draft(), array, place);
+  const Packed all = packed(call.draft(), array);
+  return {Packed{erase(all.sequence, place), all.outline}, element};
+}
+
 Value join_elements(Call& call) {
   const Item array = call.sequence(0);
   const std::int64_t axis = call.integer("axis", 0);
@@ -77,6 +86,7 @@ Items slice_array(Call& call) {
 Operators array_operators() {
   return {
       {"array_length", [](Call& call) { return dimensions(call.graph(), {length_of(call.sequence(0))}); }},
+      {"array_pop", pop_element},
       {"array_read", [](Call& call) { return read_element(call, call.input(1)); }},
       {"array_to_tensor", join_elements},
       {"array_write", write_element},

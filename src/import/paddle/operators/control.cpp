@@ -33,7 +33,7 @@ Value pick(Call& call) {
 
 /// Where Python has a name that is not yet bound, Paddle fills the variable with a stand-in of another type.
 bool is_stand_in(const Item& item, std::optional<DType> declared) {
-  return declared && form_of(item).dtype != declared;
+  return declared && !form_of(item).is_sequence && form_of(item).dtype != declared;
 }
 
 std::vector<std::size_t> wanted_outputs(const Call& call) {
@@ -54,7 +54,9 @@ Items branch(Call& call) {
   const Operation& operation = call.operation();
   if (!call.flag("is_scalar_condition", true)) unsupported("a condition on the size of its inputs is not supported");
   const auto gives_outputs = [&](const Block& block) { return block.results.size() == operation.outputs.size(); };
-  if (std::ranges::count_if(operation.blocks, gives_outputs) != 2) fail("it needs two blocks that give its outputs");
+  if (operation.blocks.size() != 2 || !std::ranges::all_of(operation.blocks, gives_outputs)) {
+    fail("it needs two blocks that give its outputs");
+  }
   const std::vector<std::size_t> positions = wanted_outputs(call);
   const auto run = [&](const Block& block) -> Branch {
     return [&](Draft& draft) {
@@ -68,9 +70,10 @@ Items branch(Call& call) {
 
 /// An old program runs each branch under a condition of its own, and then chooses between what they wrote.
 Items select_input(Call& call) {
+  const bool differ = form_of(call.item(1)).dtype != form_of(call.item(2)).dtype;
   const auto taking = [&](std::size_t position) -> Branch {
-    return [&call, item = call.item(position)](Draft& draft) {
-      if (is_stand_in(item, call.declared_type())) fail("the branch does not set the variable");
+    return [&, item = call.item(position)](Draft& draft) {
+      if (differ && is_stand_in(item, call.declared_type())) fail("the branch does not set the variable");
       return Items{unwrapped(draft, item)};
     };
   };

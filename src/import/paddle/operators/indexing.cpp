@@ -108,6 +108,16 @@ Value multiplex(Call& call) {
   return gather(concat(choices, 0), {indices, iota(call.graph(), indices.dim(0))});
 }
 
+Value count_bins(Call& call) {
+  const Value bins = cast(call.input(0), DType::kInt64);
+  require_within(bins, 0, INT32_MAX, "bin");
+  const Value needed = reduce(kMax, of_rank(bins, 1), {0}) + 1;
+  const Dim count = bind(maximum(needed, call.number(2, "minlength", DType::kInt64, 0)), "bins");
+  const Value given = call.optional_input(1) ? call.input(1) : full(call.graph(), bins.type(), 1);
+  const Value weights = cast(given, call.declared_type().value_or(given.dtype()));
+  return scatter(full(call.graph(), {weights.dtype(), {count}}, 0), weights, {bins}, kAdd);
+}
+
 Value length_mask(Call& call) {
   const Value lengths = cast(call.input(0), DType::kInt64);
   const Value given = call.number(1, "maxlen", DType::kInt64, -1);
@@ -121,6 +131,7 @@ Value length_mask(Call& call) {
 
 Operators indexing_operators() {
   return {
+      {"bincount", count_bins},
       {"embedding", [](Call& call) { return look_up(call, call.input(1), call.input(0)); }},
       {"gather", gather_slices},
       {"gather_nd", gather_tuples},

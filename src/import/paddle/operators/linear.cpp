@@ -6,6 +6,7 @@
 #include "ops/diagonals.h"
 #include "ops/lookups.h"
 #include "ops/roll.h"
+#include "ops/solving.h"
 
 namespace kiln::paddle {
 namespace {
@@ -131,6 +132,11 @@ Value to_or_from_diagonal(Call& call) {
   return x.rank() == 2 ? diagonal_of(call) : on_diagonal(flattened(x), call.integer("offset", 0), fill);
 }
 
+Value inverse_matrix(Call& call) {
+  const Value x = call.input(0);
+  return solve(x, diagonal_matrix(full(call.graph(), {x.dtype(), {x.dim(-1)}}, 1)));
+}
+
 Value triangle_of(Call& call, Triangle kept) {
   return triangle(call.input(0), kept, scalar(call.graph(), DType::kInt64, call.integer("diagonal", 0)));
 }
@@ -151,6 +157,7 @@ Operators linear_operators() {
       {"dot", [](Call& call) { return sum(call.input(0) * call.input(1), {-1}); }},
       {"einsum", [](Call& call) { return einsum(call.text("equation"), call.tensors(0)); }},
       {"fc", fully_connected},
+      {"inverse", inverse_matrix},
       {"kron", kronecker_product},
       {"legacy_matmul", scaled_product},
       {"linear_v2", linear_layer},

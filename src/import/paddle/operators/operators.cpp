@@ -25,18 +25,21 @@ bool has_channels_last(Call& call) {
 
 const Operator* find_operator(std::string_view name) {
   static const ConverterTable<Operator> table{
-      activation_operators,    array_operators,       binary_operators,       box_operators,
-      control_operators,       convolution_operators, image_operators,        indexing_operators,
-      interpolation_operators, joining_operators,     linear_operators,       normalization_operators,
-      ordering_operators,      pooling_operators,     quantization_operators, recurrent_operators,
-      reduction_operators,     region_operators,      shape_operators,        slicing_operators,
-      source_operators,        suppression_operators, unary_operators};
+      activation_operators,   array_operators,     binary_operators,        box_operators,      control_operators,
+      convolution_operators,  decoding_operators,  image_operators,         indexing_operators, interpolation_operators,
+      joining_operators,      linear_operators,    normalization_operators, ordering_operators, pooling_operators,
+      quantization_operators, recurrent_operators, reduction_operators,     region_operators,   shape_operators,
+      slicing_operators,      source_operators,    suppression_operators,   unary_operators};
   return table.find(name);
 }
 
 Items several(const Values& tensors) {
   if (tensors.empty()) fail("it has no tensors");
   return {List{tensors[0].dtype(), tensors}};
+}
+
+void expect_inference(Call& call) {
+  if (!call.flag("is_test", true)) unsupported("it is in training mode: call eval() on the layer before saving it");
 }
 
 Value channels_first(Call& call) {

@@ -20,6 +20,7 @@ Operators binary_operators();
 Operators box_operators();
 Operators control_operators();
 Operators convolution_operators();
+Operators decoding_operators();
 Operators image_operators();
 Operators indexing_operators();
 Operators interpolation_operators();
@@ -38,13 +39,14 @@ Operators source_operators();
 Operators suppression_operators();
 Operators unary_operators();
 
-inline Value first_input(Call& call) { return call.input(0); }
-
 /// The outputs of an operator whose one output is several tensors.
 Items several(const Values& tensors);
 
 /// The old `slice`, where its input is a tensor array.
 Items slice_array(Call& call);
+
+/// Refuses an operation that was saved in training mode.
+void expect_inference(Call& call);
 
 /// The first input as [batch, channels, spatial...], whatever its `data_format`, and a result back in that format.
 Value channels_first(Call& call);

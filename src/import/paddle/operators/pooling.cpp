@@ -80,13 +80,25 @@ Values pool_with_positions(Call& call) {
   return {greatest_in_windows(x, pooling), cast(max_pool_positions(x, pooling), DType::kInt32)};
 }
 
+/// Puts each element back where a max pool found it.
+Value unpool_image(Call& call) {
+  call.ignore({"ksize", "strides", "padding", "unpooling_type"});  // they went into the output size
+  const Value x = of_rank(channels_first(call), 4);
+  const Shape extents = call.evaluator().extents(call.list(2, "output_size"));
+  if (extents.size() != 2) fail("expected a height and a width, not ", extents);
+  const Value planes = full(call.graph(), {x.dtype(), {x.dim(0), x.dim(1), product(extents)}}, 0);
+  const Values places{coordinate(call.graph(), x.shape(), 0), coordinate(call.graph(), x.shape(), 1), call.input(1)};
+  return in_data_format(call, reshape(scatter(planes, x, places), {x.dim(0), x.dim(1), extents[0], extents[1]}));
+}
+
 }  // namespace
 
 Operators pooling_operators() {
   return {{"max_pool2d_with_index", pool_with_positions},
           {"max_pool3d_with_index", pool_with_positions},
           {"pool2d", pool_image},
-          {"pool3d", pool_image}};
+          {"pool3d", pool_image},
+          {"unpool", unpool_image}};
 }
 
 }  // namespace kiln::paddle

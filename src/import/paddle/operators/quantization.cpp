@@ -32,7 +32,7 @@ Value linear_scale(Call& call, Value x) {
   // Paddle's quantisation is symmetric: it reads no zero point.
   for (const std::size_t position : {2, 3, 4}) call.ignore_input(position);
   call.ignore({"moving_rate", "round_type", "qmin", "qmax"});
-  if (!call.flag("is_test", true)) unsupported("it is in training mode");
+  expect_inference(call);
   const Value scale = spread(cast(call.input(1), x.dtype()), x, call.integer("quant_axis", 0));
   return call.flag("only_observer") ? Value() : scale;
 }
@@ -62,15 +62,34 @@ Value through_own_range(Call& call) {
 
 /// The rest of the inputs are the running average that training keeps.
 void ignore_average(Call& call, std::size_t first) {
-  call.ignore("moving_rate");
+  call.ignore({"moving_rate", "window_size"});
   call.ignore_input(first);
   call.ignore_input(first + 1);
 }
 
-Value through_stored_range(Call& call) {
+Value stored_range(Call& call) {
   ignore_average(call, 2);
-  if (!call.flag("is_test", true)) unsupported("it is in training mode");
-  return through_codes(call, as_scalar(call.input(1)));
+  expect_inference(call);
+  return as_scalar(call.input(1));
+}
+
+Value through_stored_range(Call& call) { return through_codes(call, stored_range(call)); }
+Value to_stored_range(Call& call) { return codes_of(call, call.input(0), stored_range(call), 1); }
+
+Value from_one_range(Call& call) { return call.input(0) * as_scalar(call.input(1)) / call.real("max_range"); }
+
+/// Weights have a scale for each channel. The result of a layer has those, and then the one of its input.
+Value from_channel_ranges(Call& call) {
+  const Values scales = call.tensors(1);
+  const Ints bits = call.integers("quant_bits");
+  if (bits.size() < scales.size()) fail("quant_bits needs a number for each of its scales");
+  const std::int64_t own_axis = call.integer("quant_axis", 0);
+  const std::int64_t result_axis = call.integer("x_num_col_dims", 1);
+  Value y = call.input(0);
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    y = y * (spread(scales[i], y, scales.size() == 1 ? own_axis : result_axis) / (std::exp2(bits[i] - 1.0) - 1));
+  }
+  return y;
 }
 
 Value observe_range(Call& call) {
@@ -83,9 +102,13 @@ Value observe_range(Call& call) {
 Operators quantization_operators() {
   return {
       {"dequantize_linear", dequantize_by_scale},
+      {"fake_channel_wise_dequantize_max_abs", from_channel_ranges},
       {"fake_channel_wise_quantize_dequantize_abs_max", through_own_range},
+      {"fake_dequantize_max_abs", from_one_range},
       {"fake_quantize_dequantize_abs_max", through_own_range},
       {"fake_quantize_dequantize_moving_average_abs_max", through_stored_range},
+      {"fake_quantize_moving_average_abs_max", to_stored_range},
+      {"fake_quantize_range_abs_max", to_stored_range},
       {"moving_average_abs_max_scale", observe_range},
       {"quantize_linear", quantize_by_scale},
   };
