@@ -74,7 +74,8 @@ void Call::update(std::size_t position, Value next) {
   const Declared& tensor = operand(position);
   // A state that the user gives, as an input, is theirs to keep.
   if (!tensor.is_variable || scope_.items.contains(node_.inputs[position])) return;
-  translator_.variables().write(translator_.variable_name(scope_, node_.inputs[position]), cast(next, tensor.dtype));
+  translator_.variables().write(translator_.variable_name(scope_.subgraph, node_.inputs[position]),
+                                cast(next, tensor.dtype), tensor);
 }
 
 }  // namespace kiln::tflite

@@ -75,6 +75,8 @@ struct Declared {
   /// These fail unless there is one for the whole tensor.
   double scale() const;
   std::int64_t zero_point() const;
+  /// The element that stands for zero, whether or not it is quantised.
+  double code_of_zero() const { return is_quantized() ? zero_point() : 0; }
 };
 
 struct Node {

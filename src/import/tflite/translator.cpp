@@ -74,25 +74,30 @@ Items Translator::call(Draft& draft, std::int64_t index, const Items& arguments)
   return results;
 }
 
+void Translator::start_afresh(Draft& draft, std::int64_t index) {
+  const Subgraph& callee = subgraph(index);
+  for (int tensor = 0; tensor < std::ssize(callee.tensors); ++tensor) {
+    if (callee.tensors[tensor].is_variable) variables_.forget(variable_name(callee, tensor), draft);
+  }
+}
+
 void Translator::initialize(std::int64_t index) {
   if (initializers_.insert(index).second) variables_.initialize([&](Draft& outermost) { call(outermost, index, {}); });
 }
 
-std::string Translator::variable_name(const Scope& scope, int tensor) const {
-  return cat(scope.subgraph.tensors[tensor].name, " of subgraph ", &scope.subgraph - model_.subgraphs.data());
+std::string Translator::variable_name(const Subgraph& owner, int tensor) const {
+  return cat(owner.tensors[tensor].name, " of subgraph ", &owner - model_.subgraphs.data());
 }
 
 Item Translator::find(Scope& scope, int index) {
   if (scope.items.contains(index)) return scope.items.at(index);
   const Declared& tensor = scope.subgraph.tensors[index];
-  Graph& graph = scope.draft.graph();
   if (tensor.is_variable) {
     expect_supported(tensor);
-    const double zero = tensor.is_quantized() ? tensor.zero_point() : 0;
-    return variables_.read(variable_name(scope, index), ops::full(graph, {tensor.dtype, to_shape(tensor.shape)}, zero));
+    return variables_.read(variable_name(scope.subgraph, index), tensor);
   }
   if (!is_weight(tensor)) fail("nothing before it computes the tensor ", quote(tensor.name));
-  return scope.items[index] = weight(graph, model_, tensor);
+  return scope.items[index] = weight(scope.draft.graph(), model_, tensor);
 }
 
 void Translator::translate_node(Scope& scope, const Node& node, const std::set<int>& used) {

@@ -34,11 +34,13 @@ class Translator {
   const Subgraph& subgraph(std::int64_t index) const;
   /// Adds the subgraph `index` to `draft`, and gives its outputs.
   Items call(Draft& draft, std::int64_t index, const Items& arguments);
+  /// LiteRT drops the state of a subgraph's recurrent operators each time that the node that calls it has run.
+  void start_afresh(Draft& draft, std::int64_t index);
   /// Has the subgraph `index` give variables their initial values, unless it has done so.
   void initialize(std::int64_t index);
 
   /// The name of the variable that holds a tensor that `is_variable`.
-  std::string variable_name(const Scope& scope, int tensor) const;
+  std::string variable_name(const Subgraph& owner, int tensor) const;
 
  private:
   Item find(Scope& scope, int tensor);

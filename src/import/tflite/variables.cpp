@@ -17,18 +17,13 @@ std::string Variables::name_of(std::int64_t number) const {
   return names_[number];
 }
 
-Value Variables::read(const std::string& name, Value blank) {
-  if (foreseen_.contains(name) && !initializing_) {
-    // The codes of a quantised state start at their zero point.
-    if (!is_all_zeros(blank)) {
-      initial_.emplace(name, ops::scalar(outermost_.graph(), blank.dtype(), ops::uniform_value(blank).value()));
-    }
-    return present(name);
-  }
-  return initial_.contains(name) ? initial_.at(name) : blank;
+Value Variables::read(const std::string& name, const Declared& tensor) {
+  if (foreseen_.contains(name) && !initializing_) return present(name);
+  if (initial_.contains(name)) return initial_.at(name);
+  return ops::full(outermost_.graph(), {tensor.dtype, to_shape(tensor.shape)}, tensor.code_of_zero());
 }
 
-void Variables::write(const std::string& name, Value value) {
+void Variables::write(const std::string& name, Value value, const Declared& tensor) {
   const bool in_region = &value.graph() != &outermost_.graph();
   if (initializing_) {
     if (in_region) unsupported("a variable cannot be initialised in a branch or a loop");
@@ -38,8 +33,14 @@ void Variables::write(const std::string& name, Value value) {
   } else {
     surprised_ = true;
     const Type type = initial_.contains(name) ? initial_.at(name).type() : value.type();
-    changes_.try_emplace(name, type).first->second.in_regions |= in_region;
+    changes_.try_emplace(name, type, tensor.code_of_zero()).first->second.in_regions |= in_region;
   }
+}
+
+void Variables::forget(const std::string& name, Draft& draft) {
+  if (!foreseen_.contains(name)) return;
+  const Change& change = foreseen_.at(name);
+  present_[name] = ops::full(draft.graph(), change.type, change.blank);
 }
 
 void Variables::initialize(const std::function<void(Draft&)>& steps) {
@@ -71,8 +72,10 @@ void Variables::take_carried(Items& items) {
 
 Value Variables::present(const std::string& name) {
   if (present_.contains(name)) return present_.at(name);
-  return present_[name] =
-             kept_.add(name, foreseen_.at(name).type, initial_.contains(name) ? initial_.at(name) : Value());
+  const Change& change = foreseen_.at(name);
+  const Value initial =
+      initial_.contains(name) ? initial_.at(name) : ops::scalar(outermost_.graph(), change.type.dtype, change.blank);
+  return present_[name] = kept_.add(name, change.type, initial);
 }
 
 void Variables::add_outputs() {

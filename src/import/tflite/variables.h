@@ -7,6 +7,7 @@
 
 #include "import/item.h"
 #include "import/kept_variables.h"
+#include "import/tflite/model.h"
 
 namespace kiln::tflite {
 
@@ -14,6 +15,8 @@ namespace kiln::tflite {
 /// model is translated again until it writes nothing that was not foreseen.
 struct Change {
   Type type;
+  /// What it holds unless it is initialised: zero, or the zero point of codes.
+  double blank = 0;
   bool in_regions = false;
 };
 using Changes = std::map<std::string, Change>;
@@ -30,9 +33,11 @@ class Variables {
   std::int64_t number_of(const std::string& name);
   std::string name_of(std::int64_t number) const;
 
-  /// `blank` is the value of a variable that nothing has initialised.
-  Value read(const std::string& name, Value blank);
-  void write(const std::string& name, Value value);
+  /// `tensor` declares what it is if nothing has initialised it.
+  Value read(const std::string& name, const Declared& tensor);
+  void write(const std::string& name, Value value, const Declared& tensor);
+  /// Makes it blank again.
+  void forget(const std::string& name, Draft& draft);
 
   /// Calls `steps` with the outermost draft. What it writes are initial values.
   void initialize(const std::function<void(Draft&)>& steps);

@@ -6,6 +6,7 @@ from tests.formats.tflite.builder import Codes
 from tests.formats.tflite.oracle import table
 
 BATCH, STEPS, FEATURES, CELLS, PROJECTED = 2, 4, 5, 8, 3
+INPUT_CODES = Codes("int8", 0.02, 7)
 
 
 def gates(make, coupled, count=4):
@@ -77,13 +78,13 @@ def bidirectional_lstm(merged, time_major, auxiliary=None):
 def integer_lstm(name, shape, coupled=False, full=False, **fields):
     """A full one has peepholes, layer norms and a projection."""
 
-    def build(g):
+    def build(g, x=None):
         def some(dtype, scale, *shape, span=None):
             return g.w(*shape, type=Codes(dtype, scale * g.random.uniform(0.6, 1)), span=span)
 
         hidden, output = PROJECTED if full else CELLS, Codes("int8", 0.011 if full else 0.0075, -9)
         inputs = [
-            g.x(*shape, type=Codes("int8", 0.02, 7)),
+            x or g.x(*shape, type=INPUT_CODES),
             *gates(lambda: some("int8", 0.006, CELLS, FEATURES), coupled),
             *gates(lambda: some("int8", 0.006, CELLS, hidden), coupled),
             *(gates(lambda: some("int16", 2e-5, CELLS), coupled, 3) if full and hidden == CELLS else [None] * 3),
@@ -128,7 +129,7 @@ def svdf(g, matrix):
 
 def integer_svdf(g):
     return g.SVDF(
-        g.x(BATCH, FEATURES, type=Codes("int8", 0.02, 7)),
+        g.x(BATCH, FEATURES, type=INPUT_CODES),
         g.w(CELLS, FEATURES, type=Codes("int8", 0.006)),
         g.w(CELLS, 3, type=Codes("int16", 1e-4), span=(-9000, 9000)),
         g.w(CELLS // 2, type=Codes("int32", 5e-8), span=(-(10**7), 10**7)),
@@ -185,16 +186,16 @@ def branch(g):
     return g.IF(condition, g.x(3), g.x(3), out=["float32"] * 2, thenSubgraphIndex=yes, elseSubgraphIndex=no)
 
 
-def loop(g, types, inputs, body):
+def loop(g, types, inputs, body, first=0):
     """The first two carried values are a counter and its limit."""
     types = [("int32", []), ("int32", []), *types]
     condition = g.model.subgraph(lambda h, i, limit, *_: h.LESS(i, limit, out="bool"), *types)
     step = g.model.subgraph(lambda h, i, limit, *rest: [h.ADD(i, 1), limit, *body(h, i, *rest)], *types)
     dtypes, shapes = map(list, zip(*types, strict=True))
     limit = g.given(3, 0, 4)
-    return g.WHILE(0, limit, *inputs, out=dtypes, shapes=shapes, condSubgraphIndex=condition, bodySubgraphIndex=step)[
-        2:
-    ]
+    return g.WHILE(
+        first, limit, *inputs, out=dtypes, shapes=shapes, condSubgraphIndex=condition, bodySubgraphIndex=step
+    )[2:]
 
 
 def growing_loop(g):
@@ -204,6 +205,40 @@ def growing_loop(g):
 
     types = [("float32", [1, 3]), ("float32", [3, 3]), ("float32", [1, 3])]
     return loop(g, types, [g.x(1, 3), g.w(3, 3), g.x(1, 3)], body)[::2]
+
+
+def rows_in_a_loop(g):
+    """The first is how the converter sets a row of a list. The others only look like it."""
+
+    def body(h, i, x, *lists):
+        def joined(front, back, start):
+            before = h.SLICE(front, [0, 0], h.PACK(i, -1, valuesCount=2))
+            return h.CONCATENATION(before, row, h.SLICE(back, h.PACK(start, 0, valuesCount=2), [-1, -1]))
+
+        row, after = h.MUL(x, h.CAST(i, out="float32")), h.ADD(i, 1)
+        replaced, inserted, mixed = lists
+        return [x, joined(replaced, replaced, after), joined(inserted, inserted, i), joined(mixed, replaced, after)]
+
+    shapes = [[1, 2], [5, 2], [5, 2], [5, 2]]
+    return loop(g, [("float32", shape) for shape in shapes], [g.x(*shape) for shape in shapes], body, first=1)[1:]
+
+
+def state_in_a_branch(g):
+    """The state starts at its zero point each time that the branch is taken."""
+    layer, x = integer_lstm("LSTM", STEP), (INPUT_CODES, STEP)
+    yes = g.model.subgraph(lambda h, x: h.DEQUANTIZE(layer(h, x), out="float32"), x)
+    no = g.model.subgraph(lambda h, x: h.DEQUANTIZE(x, out="float32"), x)
+    inputs = g.given(True, False, True, type="bool"), g.x(*STEP, type=INPUT_CODES)
+    return g.IF(*inputs, out=["float32"], thenSubgraphIndex=yes, elseSubgraphIndex=no)
+
+
+def state_in_a_loop(g):
+    """The state lasts from one iteration to the next, but not from one run to the next."""
+
+    def body(h, _, x, y):
+        return [x, h.RNN(x, *rnn_weights(h, h.w), activation="TANH")]
+
+    return loop(g, [("float32", STEP), ("float32", [BATCH, CELLS])], [g.x(*STEP), g.x(BATCH, CELLS)], body)[1]
 
 
 def variables_in_regions(g):
@@ -271,12 +306,15 @@ CASES = {
     "svdf_hybrid": lambda g: svdf(g, g.hybrid),
     "svdf_int8": integer_svdf,
     "if": branch,
+    "if_state": state_in_a_branch,
     "stablehlo_case": case,
     "stablehlo_composite": composite,
     "variables": variables,
     "variables_in_regions": variables_in_regions,
     "variables_swapped": swapped_variables,
     "while": growing_loop,
+    "while_rows": rows_in_a_loop,
+    "while_state": state_in_a_loop,
 }
 
 

@@ -29,9 +29,10 @@ Items choose_with_variables(Call& call, Draft& draft, Value condition, const Bra
   return results;
 }
 
-/// The subgraph, on all the inputs but the first.
-Branch branch_of(Call& call, std::int64_t subgraph) {
-  return [&call, subgraph, arguments = call.items_from(1)](Draft& draft) {
+/// The subgraph, on the inputs from `first` on.
+Branch branch_of(Call& call, std::int64_t subgraph, std::size_t first = 1) {
+  return [&call, subgraph, arguments = call.items_from(first)](Draft& draft) {
+    call.translator().start_afresh(draft, subgraph);
     return call.translator().call(draft, subgraph, arguments);
   };
 }
@@ -118,6 +119,8 @@ Items while_operator(Call& call) {
     const Value again = goes_on(draft, next);
     return Step{.carried = changing(next), .again = again};
   };
+  for (const std::int64_t subgraph : {body, call.option("condition_subgraph")})
+    translator.start_afresh(call.draft(), subgraph);
   const Value starts = goes_on(call.draft(), initial);
   return completed(iterate(call.draft(), {.condition = starts, .initial = changing(initial), .body = iteration}));
 }
@@ -125,7 +128,7 @@ Items while_operator(Call& call) {
 /// Its name and attributes are for a runtime that has a kernel of its own; its subgraph says what it computes.
 Items composite(Call& call) {
   call.ignore({"name", "attributes", "attribute_format", "version"});
-  return call.translator().call(call.draft(), call.option("subgraph"), call.items_from(0));
+  return branch_of(call, call.option("subgraph"), 0)(call.draft());
 }
 
 Items call_once(Call& call) {
@@ -145,14 +148,11 @@ std::string handled_variable(Call& call) {
   return call.translator().variables().name_of(number->front());
 }
 
-Value read_variable(Call& call) {
-  const Value blank = broadcast_to(zero_code(call), to_shape(call.result().shape));
-  return call.translator().variables().read(handled_variable(call), blank);
-}
+Value read_variable(Call& call) { return call.translator().variables().read(handled_variable(call), call.result()); }
 
 Items assign_variable(Call& call) {
   const std::string name = handled_variable(call);
-  call.translator().variables().write(name, call.input(1));
+  call.translator().variables().write(name, call.input(1), call.operand(1));
   return {};
 }
 

@@ -16,10 +16,7 @@ const Operator* find_operator(std::string_view name, bool is_custom) {
   return (is_custom ? custom : builtin).find(name);
 }
 
-Value zero_code(Call& call) {
-  const Declared& tensor = call.result();
-  return scalar(call.graph(), tensor.dtype, tensor.is_quantized() ? tensor.zero_point() : 0);
-}
+Value zero_code(Call& call) { return scalar(call.graph(), call.result().dtype, call.result().code_of_zero()); }
 
 void expect_exact_rank(Value x, std::int64_t rank) {
   if (x.rank() != rank) fail("expected a tensor of rank ", rank, ", not ", x.shape());

@@ -57,7 +57,7 @@ Value svdf(Call& call) {
   if (is_quantized)
     newest = cast(saturate(rescale(newest, factor(kInput, kFeatureWeights, call.operand(kState))), 16), kInt32);
   const Value weights = operand(kTimeWeights);
-  const Dim length = weights.dim(1);
+  const Dim& length = weights.dim(1);
   const Value past =
       reshape(call.state(kState, {x.dim(0), weights.dim(0) * length}), {x.dim(0), weights.dim(0), length});
   const Value memory = concat({cast(slice_axis(past, 2, 1, length - 1), newest.dtype()), expand_dims(newest, {2})}, 2);
