@@ -15,6 +15,8 @@ using Stored = proto::Attribute;
 /// By their names in lower case, since operators that came late have those.
 using Slots = std::map<std::string, Names>;
 
+constexpr std::int64_t kPaddle3 = 3'000'000;
+
 /// Variables of other kinds are scopes, and the lists of feeds and fetches.
 constexpr int kTensorKind = 7;
 constexpr int kArrayKind = 13;
@@ -222,7 +224,7 @@ class LegacyReader {
   }
 
   const proto::Program& stored_;
-  Program program_{.is_legacy = true};
+  Program program_{.is_legacy = stored_.version().number() < kPaddle3};
   std::set<std::int64_t> entered_;
   std::multimap<std::int64_t, std::string> feeds_;  // both by column
   std::multimap<std::int64_t, std::string> fetches_;

@@ -60,7 +60,7 @@ struct Program {
   std::map<std::string, Variable> variables;
   /// In the order in which one file holds them.
   std::set<std::string> weights;
-  /// Whether it was a protobuf. Some operators changed their meaning between the two forms.
+  /// Whether Paddle 1 or 2 saved it. Some operators have changed their meaning since.
   bool is_legacy = false;
 };
 

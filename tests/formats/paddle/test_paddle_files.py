@@ -117,6 +117,14 @@ def test_an_output_can_be_the_state_of_an_input(saved, suite):
     assert [model().tolist() for _ in range(2)] == [[0, 0], [2, 2]]
 
 
+def test_a_protobuf_that_paddle_3_saved_rounds_halves_to_even(saved, tmp_path):
+    program = shutil.copytree(saved("paddle2") / "rounding", tmp_path / "net") / "model.pdmodel"
+    x = Case.load(program.parent).runs[0][0]["x"]
+    # Of a field that occurs twice the last counts, and this one is the version 3003001.
+    program.write_bytes(program.read_bytes() + bytes.fromhex("220508f9a4b701"))
+    assert kiln.compile(program, target="reference")(x).tolist() == np.round(x).tolist()
+
+
 @pytest.mark.parametrize("name", ["small_convnet", "lists", "branches", "gru", "slicing", "proposals"])
 def test_a_damaged_file_is_read_or_refused(saved, suite, tmp_path, name):
     program = shutil.copytree(saved(suite) / name, tmp_path / name) / PROGRAMS[suite]

@@ -71,7 +71,7 @@ Items slice_ranges(Call& call) {
 Value replaced(Value x, std::span<const Cut> cuts, Value update) {
   if (cuts.empty()) return update;
   const Cut& cut = cuts.front();
-  const Dim extent = x.dim(cut.axis);
+  const Dim& extent = x.dim(cut.axis);
   update = replaced(within(x, cut.axis, cut), cuts.subspan(1), update);
   if (cut.step != 1 && !cut.drops) {
     const Value places = within(iota(x.graph(), extent), 0, cut);

@@ -72,7 +72,7 @@ Values suppress_regions(Call& call) {
   const Value boxes =
       require_shape(call.input(0), {scores.dim(0), scores.dim(1), 4}, {"expected a box for each of ", scores.shape()});
   const Value counts = call.optional_input(2) ? call.input(2) : dimensions(call.graph(), {scores.dim(0)});
-  const Dim batch = counts.dim(0);
+  const Dim& batch = counts.dim(0);
   const Value images = require_shape(owners(counts), {scores.dim(0)}, {"its counts must add up to ", scores.dim(0)});
   const Value own = only_where(expand_dims(one_hot(images, batch, 0), {1}), transpose(scores, {1, 0}));
   const Value by_class = broadcast_to(move_axis(boxes, 0, 1), {batch, scores.dim(1), scores.dim(0), 4});
@@ -131,7 +131,7 @@ Values suppress_by_matrix(Call& call) {
   Graph& graph = call.graph();
   Value scores = without_background(call, call.input(1));
   const Value boxes = shared_boxes(call, scores);
-  const Dim batch = boxes.dim(0);
+  const Dim& batch = boxes.dim(0);
   const Value passes = less(scalar_like(scores, call.real("score_threshold")), scores);
   scores = only_where(passes, scores);
   // The work is quadratic, so each class has only as many candidates as the fullest.
