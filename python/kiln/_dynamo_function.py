@@ -4,6 +4,7 @@ import collections
 import contextlib
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,9 @@ class Function:
                 return variant.run(arguments)
         with self._lock:
             self._notice_changes(arguments)
-            variant = self._compile(arguments)
+            # PyTorch calls this with modes set in the thread that would break another trace.
+            with ThreadPoolExecutor(1) as fresh:
+                variant = fresh.submit(self._compile, arguments, torch.get_num_threads()).result()
             self._snapshots = {position: Snapshot(arguments[position]) for position in self._weights}
             self._variants.appendleft(variant)
         return variant.run(arguments)
@@ -110,7 +113,7 @@ class Function:
         self._snapshots.clear()
         self._variants.clear()
 
-    def _compile(self, arguments: Sequence[Any]) -> Variant:
+    def _compile(self, arguments: Sequence[Any], threads: int) -> Variant:
         given = {at: _detached(value) for at, value in enumerate(arguments) if at not in self._weights}
         devices = {value.device.type for value in arguments if isinstance(value, torch.Tensor)}
         if devices - {"cpu"}:
@@ -120,11 +123,11 @@ class Function:
         shapes = {f"at{at}": self._open_sizes[at] for at in given}
         program = torch.export.export(binding, (examples,), dynamic_shapes=(shapes,), strict=False)
         try:
-            model = compile(program, threads=torch.get_num_threads())
+            model = compile(program, threads=threads)
         except Error:
             # With fixed sizes and only Core ATen, less can be lacking.
             program = torch.export.export(binding, (examples,), strict=False).run_decompositions()
-            model = compile(program, threads=torch.get_num_threads())
+            model = compile(program, threads=threads)
         return Variant(model, given)
 
 

@@ -9,6 +9,7 @@ from unittest import mock
 
 import safetensors.torch
 import torch
+import transformers
 from torch import nn
 from torch.jit._serialization import save as save_script
 from torch.jit._trace import trace
@@ -119,7 +120,7 @@ class Backend(unittest.TestCase):
             torch._dynamo.graph_break()
             row.add_(y)
             column.mul_(2)
-            return z.t().view(-1), x * 2
+            return z.t().view(-1) * 3, x * 2
 
         self.compare(function, *[(torch.randn(3, 4), torch.randn(4))] * 2)
         assert self.compiles.call_count == 2
@@ -139,6 +140,23 @@ class Backend(unittest.TestCase):
                     model(x).square().sum().backward()
                 torch.optim.SGD(model.parameters(), 0.05).step()
         assert_close(own.state_dict(), eager.state_dict(), atol=1e-4, rtol=1e-4)
+
+    def test_a_language_model_with_an_open_length(self):
+        configuration = transformers.GPT2Config(
+            vocab_size=9, bos_token_id=0, eos_token_id=0, n_embd=8, n_layer=1, n_head=2, use_cache=False
+        )
+        model = transformers.GPT2LMHeadModel(configuration).eval()
+        self.compare(lambda ids: model(ids).logits, *[(torch.randint(9, (1, n)),) for n in (4, 6, 11)])
+        assert self.compiles.call_count == 2
+
+    def test_gradients_of_attention_and_dropout(self):
+        layer = nn.TransformerEncoderLayer(8, 2, 8, dropout=0, batch_first=True)
+        x = torch.randn(2, 3, 8, requires_grad=True)
+        with torch.enable_grad():
+            slopes = [torch.autograd.grad(it(x).sin().sum(), x) for it in (layer, torch.compile(layer, backend="kiln"))]
+            dropped = torch.compile(nn.Dropout(), backend="kiln")(x)
+            assert_close(torch.autograd.grad(dropped.sum(), x)[0], dropped / x)
+        assert_close(*slopes, atol=1e-4, rtol=1e-4)
 
     def test_inference_mode(self):
         with torch.inference_mode():

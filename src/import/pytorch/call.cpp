@@ -133,7 +133,9 @@ Value Call::tensor_as(std::string_view name, DType dtype, std::optional<double> 
 }
 
 Value Call::operand(std::string_view name, std::optional<double> fallback) {
-  if (attribute(name)["tensor"].is_null()) return tensor_as(name, working_type(), fallback);
+  if (attribute(name)["tensor"].is_null() || tensor(name).rank() == 0 || statement_.is_in_place) {
+    return tensor_as(name, working_type(), fallback);
+  }
   return ops::cast(tensor_as(name, result_type()), working_type());
 }
 

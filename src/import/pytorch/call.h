@@ -32,7 +32,7 @@ class Call : public BasicCall {
   Values optional_tensors(std::string_view name);
   Values tensors(std::string_view name);
   Value tensor_as(std::string_view name, DType dtype, std::optional<double> fallback = {});
-  /// In the working type. A tensor is rounded to the result's type first, as PyTorch does.
+  /// In the working type. Under autocast, a tensor is rounded to the result's type first.
   Value operand(std::string_view name = "self", std::optional<double> fallback = {});
   Value optional_operand(std::string_view name) { return has(name) ? operand(name) : Value(); }
   /// PyTorch's promotion: a number counts for less than a tensor of rank 0, and that for less than any other tensor.

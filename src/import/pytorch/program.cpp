@@ -8,18 +8,21 @@
 namespace kiln::pytorch {
 namespace {
 
+/// Stands in for a size that came from data, and so had no value. Only whether a layout is dense depends on it.
+constexpr std::int64_t kSomeSize = 1009;
+
 /// The value that a size had in the example.
 std::optional<std::int64_t> traced_size(const Datum& size) {
   const Datum& known = size["as_expr"].is_null() ? size["as_int"] : size["as_expr"]["hint"]["as_int"];
   return known.is_null() ? std::nullopt : std::optional(known.integer());
 }
 
-std::optional<Ints> traced_sizes(const Datum& sizes) {
+std::optional<Ints> traced_sizes(const Datum& sizes, std::optional<std::int64_t> fallback = {}) {
   Ints values;
   for (const Datum& size : sizes.list()) {
     const std::optional<std::int64_t> value = traced_size(size);
-    if (!value) return std::nullopt;
-    values.push_back(*value);
+    if (!value && !fallback) return std::nullopt;
+    values.push_back(value ? *value : *fallback);
   }
   return values;
 }
@@ -81,7 +84,7 @@ ElementType element_type(std::int64_t code) {
 }
 
 std::optional<Layout> Layout::of(const Datum& annotation) {
-  const auto sizes = traced_sizes(annotation.at("sizes"));
+  const auto sizes = traced_sizes(annotation.at("sizes"), kSomeSize);
   const auto strides = traced_sizes(annotation.at("strides"));
   const auto offset = traced_size(annotation.at("storage_offset"));
   if (!sizes || !strides || !offset || sizes->size() != strides->size()) return std::nullopt;

@@ -30,7 +30,7 @@ struct Layout {
   Ints strides;
   std::int64_t offset = 0;
 
-  /// None if a size came from data.
+  /// None if a stride came from data.
   static std::optional<Layout> of(const Datum& annotation);
   /// The axes from the slowest to the fastest, if the elements have neither gaps nor overlaps.
   std::optional<Ints> dense_order() const;

@@ -71,7 +71,7 @@ def promotion(h, b, f, d, u, i):
         [[x + y for y in tensors] for x in tensors],
         [[x * 2, x * 0.5, x / 3, x + d[0], x + i[0], x < 0.3, x == i, x > d[0], x.sum()] for x in tensors],
         [f.to(DOUBLE), (f * 9).to(torch.int16), f.bool(), i.type_as(h), f.to(d), f.view(torch.int32), h * 1e5 / 1e5],
-        torch.cat([i, f]),
+        [torch.cat([i, f]), (h / 1e3).mul_(f * 1e6), h / 1e3 * (f[0] * 1e6)],
     )
 
 
@@ -121,6 +121,10 @@ def spectra(x, y, wave):
         [aten._fft_r2c(x, [1, 2], 1, True), aten._fft_c2r(z, [1, 2], 2, 10), aten._fft_c2c(z, [0], 0, False)],
         [z * z.flip(0), z / (z + 3), z - x, z * 2j, z.exp(), z.conj() * z, z.abs(), z.angle(), z.real, z.imag],
         [torch.polar(x, y).transpose(0, 1)[1:].sum(0), torch.cat([z, -z]), torch.view_as_complex(x.view(2, 9, 2))],
+        [
+            torch.istft(z, 4, 2, window=x[0, 0, :4].exp()),
+            torch.istft(z[0], 5, 1, center=False, normalized=True, length=8),
+        ],
         torch.stft(wave, 16, 4, 12, torch.hann_window(12), return_complex=True),
         torch.stft(wave[0], 8, window=torch.hamming_window(8, False), normalized=True, return_complex=True).abs(),
     )
@@ -144,6 +148,8 @@ def random_numbers(x):
         [[near(it.mean(), 0), near(it.std(), 1)] for it in normal],
         [[it.min(), it.max()] for it in whole],
         [order.sort()[0], (order == torch.arange(50)).all(), near(torch.bernoulli(x * 0 + 0.2).mean(), 0.2)],
+        near(torch.multinomial(torch.tensor([1.0, 0, 3]), 4000, True).float().mean(), 1.5),
+        near(torch.multinomial(torch.tensor([1.0, 0, 3]).expand(4000, 3), 2)[:, 1].float().mean(), 0.5),
         [near(kept.float().mean(), 0.75), (dropped - x * kept / 0.75).abs().max() < 1e-5],
         [near(functional.dropout(x, 0.8).ne(0).float().mean(), 0.2), aten.native_dropout(x[:3], 0.5, False)],
         each("dropout alpha_dropout feature_dropout feature_alpha_dropout", x[:4], 0.5, False),

@@ -4,6 +4,7 @@ import math
 
 import torch
 import torchvision
+import transformers.integrations.moe  # noqa: F401 (it defines an operator)
 from torch import nn
 from torch.nn import functional
 
@@ -23,6 +24,15 @@ def products(a, b, v, n):
         [torch.linalg.cross(square, square.flip(1)), torch.cross(a, a * a, dim=1)],
         [torch.cdist(a, a + 1), aten._cdist_forward(a, m, 1, None), torch.pdist(m), aten._pdist_forward(m, 3)],
         [functional.cosine_similarity(a, v, -1), functional.pairwise_distance(m, v, 1, keepdim=True)],
+    )
+
+
+def experts(x, matrices, chosen):
+    counts = torch.histc(chosen.float(), 3, 0, 2)
+    offsets = counts.cumsum(0, dtype=torch.int32)
+    return (
+        [aten._grouped_mm(x, matrices, offsets), torch.ops.transformers.grouped_mm_fallback(x, matrices, offsets)],
+        [torch.histc(x, 5, -1, 1.5), torch.kron(x[:2, :3], matrices[:, :1, :2])],
     )
 
 
@@ -88,6 +98,9 @@ def resampling(x, volume, grid, theta):
 def regions(x, corners, scores):
     boxes = torch.cat([corners, corners + 4], 1)
     return (
+        torchvision.ops.deform_conv2d(
+            x, x[:, :, 1:5, :3].repeat(1, 4, 1, 1), x[:, :, :2, :2], stride=(2, 2), padding=(1, 0)
+        ),
         torchvision.ops.nms(boxes, scores, 0.3),
         [torchvision.ops.roi_align(x, [boxes], (2, 3), 0.5, *it) for it in ((2, True), (-1, False))],
     )
@@ -183,6 +196,11 @@ def losses(x, y, classes, weights):
         [each("mse_loss l1_loss huber_loss smooth_l1_loss", x, y, reduction) for reduction in range(3)],
         [functional.huber_loss(x, y, delta=0.3), functional.smooth_l1_loss(x, y, beta=2)],
         functional.binary_cross_entropy_with_logits(x, y.sigmoid(), weights[:, None], pos_weight=weights[:2]),
+        [
+            functional.binary_cross_entropy(x.sigmoid(), y.sigmoid()),
+            aten.kl_div(x, y.relu()),
+            aten.kl_div(x, y, log_target=True),
+        ],
         [entropy(x, classes), entropy(x, classes, weights, ignore_index=1, label_smoothing=0.2)],
         [entropy(x, y.softmax(1), weights, label_smoothing=0.1), functional.nll_loss(x, classes, reduction="none")],
     )
@@ -226,6 +244,7 @@ HEADS = floats(2, 4, 3, 4), floats(2, 4, 5, 4), floats(2, 4, 5, 2), bools(3, 5),
 NORMALIZED = floats(2, 4, 3, 5), floats(4), floats(4), positive(4)
 CASES = {
     "products": exported(products, floats(2, 3, 4), floats(2, 4, 5), floats(4), integers(2, 3)),
+    "experts": exported(experts, floats(5, 4), floats(3, 4, 4), indices(5, below=3), sizes=[{}] * 4),
     "convolutions": exported(convolutions, floats(2, 4, 5, 6), floats(4, 2, 3, 2), floats(4)),
     "pools": exported(pools, floats(1, 2, 6, 7), floats(1, 2, 3, 4, 5)),
     "resampling": exported(resampling, floats(1, 2, 5, 6), floats(1, 2, 2, 3, 3), GRID, floats(1, 2, 3)),

@@ -104,6 +104,52 @@ class Training(nn.Module):
         return self.norm.train()(x), self.norm.running_var * 1, self.norm.running_mean * 1
 
 
+def edges(x, k):
+    """Empty tensors and those of rank 0."""
+    empty, one = x[:0], x[0, 0]
+    return (
+        [
+            empty.mean(0),
+            empty @ x.T,
+            x[:, :0] @ x[:, :0].T,
+            empty.softmax(1),
+            empty.view(0, 2, 2),
+            empty.sort(0)[0],
+            x[k[:0]],
+        ],
+        [
+            one.softmax(0),
+            one.cumsum(0),
+            one.max(0),
+            one.argmax(),
+            one.squeeze(0),
+            one.flip(0),
+            one.transpose(0, -1),
+            one.view(1),
+        ],
+        [
+            one.repeat(2),
+            torch.stack([one, one]),
+            one.amax(),
+            one.t(),
+            x[k[0]],
+            x.index_select(0, k[0]),
+            x[1, k[0]].item(),
+        ],
+    )
+
+
+def writes_in_a_branch(x):
+    return torch.cond(x.sum() > 0, lambda y: y[1:].mul(2).add_(1), lambda y: y[1:].clone().zero_(), (x,))
+
+
+def after_a_mask(x):
+    chosen = x[x[:, 0] > 0]
+    kept = chosen.reshape(-1).float().contiguous()
+    kept.clamp_(min=0)
+    return chosen, kept
+
+
 def writes_its_input(x, cache):
     cache[1] = x
     return cache.sum(0)
@@ -231,6 +277,9 @@ CASES = {
     "state_core": exported(Stateful, floats(2, 3), sizes=[{}] * 3, core=True),
     "training": exported(Training, floats(4, 3), sizes=[{}] * 2),
     "training_core": exported(Training, floats(4, 3), sizes=[{}] * 2, core=True),
+    "edges": exported(edges, floats(3, 4), torch.tensor([1, 2])),
+    "branch_writes": exported(writes_in_a_branch, floats(3), sizes=[{}] * 4),
+    "write_after_a_mask": exported(after_a_mask, floats(6, 2), sizes=[{}] * 2),
     "written_input": exported(writes_its_input, floats(3), floats(2, 3), updated=["cache"]),
     "written_input_core": exported(writes_its_input, floats(3), floats(2, 3), updated=["cache"], core=True),
     "open_sizes": exported(open_sizes, floats("n", "m"), sizes=SIZES),

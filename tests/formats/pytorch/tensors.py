@@ -23,7 +23,7 @@ def sources(x):
             it.fill_(1)
             for it in (torch.empty(2), torch.empty_like(x), x.new_empty(3), torch.empty_strided((2, 3), (1, 2)))
         ],
-        torch.empty_permuted((2, 3), (1, 0)).zero_(),
+        [torch.empty_permuted((2, 3), (1, 0)).zero_(), x.new_empty_strided((2,), (1,)).fill_(x[0, 0])],
     )
 
 
@@ -47,6 +47,8 @@ def views(x):
         [x.unfold(2, 2, 1), x.diagonal(), x.diagonal(1, 2, 1), x.diagonal(-1, 0, 2), x.as_strided((3, 2), (2, 5), 1)],
         [x[1].as_strided((2, 2), (1, 3)), (x.mT * 2).as_strided((5,), (3,)), x.clone().resize_(5, 2)],
         [x.slice_scatter(-x[:, :2], 1, 1), x.slice_scatter(-x[..., :2], 2, step=2), x.select_scatter(x[:, 0], 1, -1)],
+        [x.as_strided_scatter(x[0, :2], (2, 4), (1, 5), 2), aten.unsafe_split_with_sizes(x, [1, 3], 2)],
+        torch.ops.prims.convert_element_type(x, torch.float64),
         x.diagonal_scatter(x[:, 0, :3] * 9, 1, 1, 2),
     )
 
@@ -68,6 +70,7 @@ def joining(x, counts):
         each("reflection_pad1d replication_pad1d", x, [3, -2]),
         each("reflection_pad2d replication_pad2d", x, [1, 2, 2, 0]),
         each("reflection_pad3d replication_pad3d", image, [1, 2, 1, 0, 0, 3]),
+        [x.rot90(), x.rot90(-1, (2, 1)), x.rot90(2, (0, 2)), counts.argwhere()],
         [aten.pixel_shuffle(image, 2), aten.pixel_unshuffle(x[:, :2], 2), aten.channel_shuffle(image, 2)],
         [torch.meshgrid(x[0, 0], x[0, :, 0], x[:, 0, 0], indexing=order) for order in ("ij", "xy")],
         [torch.broadcast_tensors(x[:, :1], x[0]), x[0].diag(1), x[0, 0].diag(-1), x[0].diag_embed(1, 2, 0)],
@@ -104,7 +107,7 @@ def scattering(x, source, i, n, mask):
         [x.index_add(1, rows, source, alpha=2), x.index_copy(0, order, source[:2]), x.index_fill(1, order, -1)],
         [x.index_reduce(1, rows, source, "amax", include_self=False), x.masked_scatter(mask, source)],
         [x.index_put((order,), source[0]), x.index_put((rows, i[1]), source[0], True), x.index_put((mask,), x[0, 0])],
-        aten.index_put(x, [None, order], source[:, :2]),
+        each("index_put _unsafe_index_put", x, [None, order], source[:, :2]),
     )
 
 

@@ -1,6 +1,7 @@
 // Fourier transforms. In here a signal has a last axis of one real part, or of two.
 #include "ops/fourier.h"
 #include "import/pytorch/operators/operators.h"
+#include "ops/overlap_add.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -68,14 +69,18 @@ Items transform(Call& call) {
   return transformed(x, axes, lengths, kKind, kInverse, scaling);
 }
 
+/// The window, in the middle of a frame of that length.
+Value frame_weights(Call& call, const Dim& length) {
+  const Value given = broadcast_to(call.operand("window", 1), {call.size("win_length", length)});
+  const Dim before = floor_div(length - given.dim(0), 2);
+  return pad_or_crop(given, scalar_like(given, 0), {before}, {length - given.dim(0) - before});
+}
+
 /// torch.stft has already padded the signal, if it was to be centred.
 Items short_time_transform(Call& call) {
   const Value x = signal_of(call);
   const Dim length = call.size("n_fft");
-  const Value ones = full(call.graph(), {x.dtype(), {call.size("win_length", length)}}, 1);
-  const Value given = call.has("window") ? call.operand("window") : ones;
-  const Dim before = floor_div(length - given.dim(0), 2);
-  const Value weights = pad(given, scalar_like(x, 0), {before}, {length - given.dim(0) - before});
+  const Value weights = frame_weights(call, length);
   Value y = short_time_fourier_transform(x.rank() == 2 ? expand_dims(x, {0}) : x, weights,
                                          call.size("hop_length", floor_div(length, 4)),
                                          call.flag("onesided", x.dim(-1) == 1) ? Spectrum::kHalf : Spectrum::kWhole);
@@ -85,19 +90,48 @@ Items short_time_transform(Call& call) {
   return {call.flag("return_complex", true) ? complex_of_pairs(y) : Item(y)};
 }
 
+Value inverse_short_time_transform(Call& call) {
+  const Value x = signal_of(call);
+  const Dim length = call.size("n_fft");
+  if (!call.flag("onesided", x.dim(-3) != length) || call.flag("return_complex"))
+    unsupported("it is supported only on half of a spectrum");
+  const Value weights = expand_dims(frame_weights(call, length), {1});
+  Value frames =
+      squeeze(inverse_fourier_transform(x.rank() == 3 ? expand_dims(x, {0}) : x, 1, length, Spectrum::kHalf), {-1});
+  if (call.flag("normalized")) frames = frames * sqrt(cast(dimension(call.graph(), length), x.dtype()));
+  const Sliding sliding{{call.size("hop_length", floor_div(length, 4)).value()}, {1}, {0}, {0}};
+  const Dim whole = length + (frames.dim(2) - 1) * sliding.strides[0];
+  const Value squares = broadcast_to(weights * weights, {1, length, frames.dim(2)});
+  const Value y =
+      overlap_add(frames * weights, {whole}, {length}, sliding) / overlap_add(squares, {whole}, {length}, sliding);
+  const Dim margin = call.flag("center", true) ? floor_div(length, 2) : 0;
+  const Dim kept = call.size("length", whole - 2 * margin);
+  const Value signal = pad_or_crop(y, scalar_like(y, 0), {0, 0, -margin}, {0, 0, margin + kept - whole});
+  return squeeze(signal, x.rank() == 3 ? Ints{0, 1} : Ints{1});
+}
+
 }  // namespace
 
 Operators fourier_operators() {
   using enum Kind;
   return {
-      {"_fft_c2c", core_transform<kComplex>},        {"_fft_c2r", core_transform<kToReal>},
-      {"_fft_r2c", core_transform<kFromReal>},       {"fft_fft", transform<kComplex, false, 1>},
-      {"fft_fft2", transform<kComplex, false, 2>},   {"fft_fftn", transform<kComplex, false, 0>},
-      {"fft_ifft", transform<kComplex, true, 1>},    {"fft_ifft2", transform<kComplex, true, 2>},
-      {"fft_ifftn", transform<kComplex, true, 0>},   {"fft_irfft", transform<kToReal, true, 1>},
-      {"fft_irfft2", transform<kToReal, true, 2>},   {"fft_irfftn", transform<kToReal, true, 0>},
-      {"fft_rfft", transform<kFromReal, false, 1>},  {"fft_rfft2", transform<kFromReal, false, 2>},
-      {"fft_rfftn", transform<kFromReal, false, 0>}, {"stft", short_time_transform},
+      {"_fft_c2c", core_transform<kComplex>},
+      {"_fft_c2r", core_transform<kToReal>},
+      {"_fft_r2c", core_transform<kFromReal>},
+      {"fft_fft", transform<kComplex, false, 1>},
+      {"fft_fft2", transform<kComplex, false, 2>},
+      {"fft_fftn", transform<kComplex, false, 0>},
+      {"fft_ifft", transform<kComplex, true, 1>},
+      {"fft_ifft2", transform<kComplex, true, 2>},
+      {"fft_ifftn", transform<kComplex, true, 0>},
+      {"fft_irfft", transform<kToReal, true, 1>},
+      {"fft_irfft2", transform<kToReal, true, 2>},
+      {"fft_irfftn", transform<kToReal, true, 0>},
+      {"fft_rfft", transform<kFromReal, false, 1>},
+      {"fft_rfft2", transform<kFromReal, false, 2>},
+      {"fft_rfftn", transform<kFromReal, false, 0>},
+      {"istft", inverse_short_time_transform},
+      {"stft", short_time_transform},
   };
 }
 

@@ -144,6 +144,7 @@ Operators indexing_operators() {
       {"_embedding_bag", embedded_bags},
       {"_embedding_bag_forward_only", embedded_bags},
       {"_unsafe_index", indexed},
+      {"_unsafe_index_put", index_put},
       {"embedding", embedded},
       {"embedding_bag", embedded_bags},
       {"gather", gathered_elements},

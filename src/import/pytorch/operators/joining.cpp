@@ -190,6 +190,17 @@ Value differences(Call& call) {
   return x;
 }
 
+Value rotated(Call& call) {
+  const Ints axes = call.integers("dims", Ints{0, 1});
+  if (normalize_axes(axes, call.self().rank()).size() != 2) fail("expected two axes, not ", axes);
+  Ints order = axes_between(0, call.self().rank());
+  std::swap(order[normalize_axis(axes[0], std::ssize(order))], order[normalize_axis(axes[1], std::ssize(order))]);
+  Value x = call.self();
+  for (std::int64_t turn = 0; turn < (call.integer("k", 1) & 3); ++turn)
+    x = transpose(reversed_along(x, {axes[1]}), order);
+  return x;
+}
+
 }  // namespace
 
 Operators joining_operators() {
@@ -222,6 +233,7 @@ Operators joining_operators() {
       {"replication_pad2d", bordered<Border::kEdge>},
       {"replication_pad3d", bordered<Border::kEdge>},
       {"roll", rolled},
+      {"rot90", rotated},
       {"stack", stacked},
       {"tile", tiled},
       {"vstack", stacked_as_matrices<true>},

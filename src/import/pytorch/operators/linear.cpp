@@ -108,11 +108,42 @@ Value cosine_similarity(Call& call) {
   return sum(unit("x1") * unit("x2"), axes);
 }
 
+/// A mixture of experts: the rows up to each of `offs` take the next matrix. Any rows after those give zeros.
+Value grouped_product(Call& call) {
+  const Value x = factor(call, "self");
+  const Value matrices = factor(call, call.has("weight") ? "weight" : "mat2");
+  if (x.rank() != 2 || matrices.rank() != 3) unsupported("it is supported only on rows and a stack of matrices");
+  const Value offsets = require_shape(call.tensor("offs"), {matrices.dim(0)}, {"it needs an offset for each matrix"});
+  Value y = full(call.graph(), {call.working_type(), {x.dim(0), matrices.dim(2)}}, 0);
+  const Shape ends = call.evaluator().extents(offsets);
+  for (std::int64_t group = 0; group < std::ssize(ends); ++group) {
+    const Dim start = group == 0 ? 0 : ends[group - 1];
+    const Dim count = bind(dimension(call.graph(), ends[group] - start), "rows");
+    const Value rows = iota(call.graph(), count) + dimension(call.graph(), start);
+    y = scatter(y, multiplied(call, gather(x, {rows}), squeeze(slice_axis(matrices, 0, group, 1), {0})), {rows});
+  }
+  return y;
+}
+
+Value kronecker_product(Call& call) {
+  const std::int64_t rank = std::max(call.self().rank(), call.tensor("other").rank());
+  const auto spaced = [&](Value x, std::int64_t parity) {
+    Shape shape(2 * rank, 1);
+    for (std::int64_t axis = 0; axis < x.rank(); ++axis) shape[2 * (rank - x.rank() + axis) + parity] = x.dim(axis);
+    return reshape(x, shape);
+  };
+  const Value y = spaced(call.operand(), 0) * spaced(call.operand("other"), 1);
+  Shape shape;
+  for (std::int64_t axis = 0; axis < rank; ++axis) shape.push_back(y.dim(2 * axis) * y.dim(2 * axis + 1));
+  return reshape(y, shape);
+}
+
 }  // namespace
 
 Operators linear_operators() {
   return {
       {"_cdist_forward", distances_between},
+      {"_grouped_mm", grouped_product},
       {"_pdist_forward", distances_within},
       {"addbmm", [](Call& call) { return accumulated(call, sum(matrix_product(call, "batch1", "batch2"), {0})); }},
       {"addmm", [](Call& call) { return accumulated(call, matrix_product(call, "mat1", "mat2")); }},
@@ -127,6 +158,7 @@ Operators linear_operators() {
       {"dot", [](Call& call) { return matrix_product(call, "self", "tensor"); }},
       {"einsum", summed_products},
       {"inner", [](Call& call) { return contracted(call.operand(), call.operand("other"), {-1}, {-1}); }},
+      {"kron", kronecker_product},
       {"linalg_cross", cross_product},
       {"linalg_det", [](Call& call) { return determinant(call.operand("A")); }},
       {"linalg_matmul", [](Call& call) { return matrix_product(call, "self", "other"); }},
@@ -138,6 +170,7 @@ Operators linear_operators() {
       {"pairwise_distance", paired_distances},
       {"pdist", distances_within},
       {"tensordot", tensor_product},
+      {"transformers.grouped_mm_fallback", grouped_product},
   };
 }
 

@@ -104,6 +104,7 @@ Operators logic_operators() {
       {"__or__", bitwise<kOr>},
       {"__rshift__", bitwise<kShiftRight>},
       {"__xor__", bitwise<kXor>},
+      {"argwhere", [](Call& call) { return transpose(nonzero(call.self()), {1, 0}); }},
       {"bitwise_and", bitwise<kAnd>},
       {"bitwise_left_shift", bitwise<kShiftLeft>},
       {"bitwise_not", [](Call& call) { return negated(call.self()); }},

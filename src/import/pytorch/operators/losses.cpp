@@ -60,13 +60,31 @@ Value class_loss(Call& call) {
   return reduced_loss(call, where(is_ignored, zero, losses), where(is_ignored, zero, weight));
 }
 
+Value binary_entropy(Call& call) {
+  // PyTorch's bound, which keeps the loss finite.
+  const auto bounded_log = [](Value x) { return maximum(log(x), scalar_like(x, -100)); };
+  const Value x = call.operand();
+  const Value target = call.operand("target");
+  return reduced_loss(call,
+                      ((target - 1) * bounded_log(1.0 - x) - target * bounded_log(x)) * call.operand("weight", 1));
+}
+
+Value divergence(Call& call) {
+  const Value x = call.operand();
+  const Value target = call.operand("target");
+  if (call.flag("log_target")) return reduced_loss(call, exp(target) * (target - x));
+  return reduced_loss(call, where(equal(target, scalar_like(x, 0)), target, target * log(target)) - target * x);
+}
+
 }  // namespace
 
 Operators loss_operators() {
   return {
+      {"binary_cross_entropy", binary_entropy},
       {"binary_cross_entropy_with_logits", binary_entropy_of_logits},
       {"cross_entropy_loss", class_loss<true>},
       {"huber_loss", [](Call& call) { return reduced_loss(call, huber(residual(call), call.real("delta", 1))); }},
+      {"kl_div", divergence},
       {"l1_loss", [](Call& call) { return reduced_loss(call, residual(call)); }},
       {"mse_loss", [](Call& call) { return reduced_loss(call, residual(call) * residual(call)); }},
       {"nll_loss_nd", class_loss<false>},

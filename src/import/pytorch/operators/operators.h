@@ -51,6 +51,7 @@ Operators recurrent_operators();
 Operators reduction_operators();
 Operators resampling_operators();
 Operators scatter_operators();
+Operators slice_operators();
 Operators source_operators();
 Operators unary_operators();
 Operators view_operators();

@@ -1,6 +1,7 @@
 // Random numbers, which are new in each run and are not those that PyTorch would draw.
 #include "ops/random.h"
 #include "import/pytorch/operators/operators.h"
+#include "ops/ordering.h"
 #include "ops/sorting.h"
 
 namespace kiln::pytorch {
@@ -62,6 +63,18 @@ Value idle_dropout(Call& call) {
   return call.self();
 }
 
+/// The greatest of the weights, each over an exponential draw, are a sample without replacement.
+Value weighted_draws(Call& call) {
+  const Value weights = widened(call.self());
+  const Dim count = call.size("num_samples");
+  if (!call.flag("replacement")) {
+    return top_positions(weights / -log(random_uniform(fresh_key(call.graph()), weights.type())), -1, count, true);
+  }
+  const Value drawn = random_categorical(fresh_key(call.graph()),
+                                         log(weights.rank() == 1 ? expand_dims(weights, {0}) : weights), count);
+  return weights.rank() == 1 ? flattened(drawn) : drawn;
+}
+
 }  // namespace
 
 Operators random_operators() {
@@ -71,6 +84,7 @@ Operators random_operators() {
       {"dropout", dropped_out, Sharing::kIfUnchanged},
       {"feature_alpha_dropout", idle_dropout, Sharing::kIfUnchanged},
       {"feature_dropout", idle_dropout, Sharing::kIfUnchanged},
+      {"multinomial", weighted_draws},
       {"native_dropout", dropped_out},
       {"normal", normal_draws},
       {"rand", uniform_draws},

@@ -78,11 +78,25 @@ Value bin_counts(Call& call) {
   return reduce_segments(kAdd, broadcast_to(call.operand("weights", 1), bins.shape()), bins, count);
 }
 
+Value histogram(Call& call) {
+  const Value x =
+      flattened(call.tensor_as("self", is_float(call.result_type()) ? call.working_type() : DType::kFloat64));
+  if (call.real("min", 0) == call.real("max", 0)) unsupported("a histogram without a range is not supported");
+  const Dim count = call.size("bins", 100);
+  const Value low = call.tensor_as("min", x.dtype(), 0);
+  const Value high = call.tensor_as("max", x.dtype(), 0);
+  const Value last = dimension(call.graph(), count - 1);
+  const Value bins = minimum(cast((x - low) * cast(last + 1, x.dtype()) / (high - low), DType::kInt64), last);
+  const Value is_inside = map(kAnd, {less_equal(low, x), less_equal(x, high)});
+  return reduce_segments(kAdd, full(call.graph(), x.type(), 1), where(is_inside, bins, scalar_like(bins, -1)), count);
+}
+
 }  // namespace
 
 Operators scatter_operators() {
   return {
       {"bincount", bin_counts},
+      {"histc", histogram},
       {"index_add", scattered_slices<true>},
       {"index_copy", scattered_slices<false>},
       {"index_fill", scattered_slices<false>},

@@ -90,6 +90,7 @@ Operators source_operators() {
       {"hann_window", [](Call& call) { return raised_cosine(call, 0.5, 0.5); }},
       {"linspace", evenly_spaced},
       {"new_empty", uniform_tensor<0>},
+      {"new_empty_strided", uniform_tensor<0>},
       {"new_full", filled},
       {"new_ones", uniform_tensor<1>},
       {"new_zeros", uniform_tensor<0>},

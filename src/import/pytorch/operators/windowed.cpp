@@ -1,6 +1,7 @@
 // Convolutions and pools. Each also takes an image without a batch axis.
 #include "import/pytorch/operators/operators.h"
 #include "ops/adaptive_pool.h"
+#include "ops/deformable_conv.h"
 #include "ops/overlap_add.h"
 
 namespace kiln::pytorch {
@@ -99,6 +100,16 @@ Value columns_to_image(Call& call) {
   });
 }
 
+Value deformed_convolution(Call& call) {
+  const auto pair = [&](const std::string& name) { return Ints{call.integer(name + "_h"), call.integer(name + "_w")}; };
+  const Sliding sliding{pair("stride"), pair("dilation"), to_shape(pair("pad")), to_shape(pair("pad"))};
+  const Value mask = call.operand("mask");
+  const Deformation deformation{call.operand("offset"), call.flag("use_mask") ? mask : Value(),
+                                call.integer("offset_groups")};
+  const Value y = deformable_conv(call.operand(), call.operand("weight"), deformation, sliding, call.integer("groups"));
+  return y + per_channel(call.operand("bias"), y);
+}
+
 }  // namespace
 
 Sliding sliding_of(Call& call, std::size_t spatial, const Ints& strides) {
@@ -154,6 +165,7 @@ Operators windowed_operators() {
       {"max_pool3d_with_indices", maximum_pool<3>},
       {"max_unpool2d", unpooled},
       {"max_unpool3d", unpooled},
+      {"torchvision.deform_conv2d", deformed_convolution},
   };
 }
 
