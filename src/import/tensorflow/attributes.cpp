@@ -13,7 +13,7 @@ Datum shape_datum(const proto::Shape& shape) {
 }
 
 /// At most one of its fields has any items.
-Datum list_datum(const proto::Attribute::List& list) {
+Datum list_datum(const proto::AttrValue::List& list) {
   Datum::List items(list.s().begin(), list.s().end());
   items.insert(items.end(), list.i().begin(), list.i().end());
   items.insert(items.end(), list.b().begin(), list.b().end());
@@ -25,32 +25,32 @@ Datum list_datum(const proto::Attribute::List& list) {
   return items;
 }
 
-Datum attribute_datum(const proto::Attribute& attribute) {
+Datum attribute_datum(const proto::AttrValue& attribute) {
   switch (attribute.kind_case()) {
-    case proto::Attribute::kList: return list_datum(attribute.list());
-    case proto::Attribute::kS: return attribute.s();
-    case proto::Attribute::kI: return attribute.i();
-    case proto::Attribute::kF: return static_cast<double>(attribute.f());
-    case proto::Attribute::kB: return attribute.b();
-    case proto::Attribute::kType: return type_name(attribute.type());
-    case proto::Attribute::kShape: return shape_datum(attribute.shape());
-    case proto::Attribute::kTensor: return true;
-    case proto::Attribute::kFunc: return attribute.func().name();
-    case proto::Attribute::kPlaceholder: unsupported("a function whose attributes its caller sets is not supported");
+    case proto::AttrValue::kList: return list_datum(attribute.list());
+    case proto::AttrValue::kS: return attribute.s();
+    case proto::AttrValue::kI: return attribute.i();
+    case proto::AttrValue::kF: return static_cast<double>(attribute.f());
+    case proto::AttrValue::kB: return attribute.b();
+    case proto::AttrValue::kType: return type_name(attribute.type());
+    case proto::AttrValue::kShape: return shape_datum(attribute.shape());
+    case proto::AttrValue::kTensor: return true;
+    case proto::AttrValue::kFunc: return attribute.func().name();
+    case proto::AttrValue::kPlaceholder: unsupported("a function whose attributes its caller sets is not supported");
     default: return {};
   }
 }
 
 }  // namespace
 
-const proto::Attribute& attribute_of(const proto::Node& node, std::string_view name) {
+const proto::AttrValue& attribute_of(const proto::NodeDef& node, std::string_view name) {
   for (const proto::NamedAttribute& attribute : node.attr()) {
     if (attribute.key() == name) return attribute.value();
   }
-  return proto::Attribute::default_instance();
+  return proto::AttrValue::default_instance();
 }
 
-Datum::Fields read_attributes(const proto::Node& node) {
+Datum::Fields read_attributes(const proto::NodeDef& node) {
   Datum::Fields fields;
   for (const proto::NamedAttribute& attribute : node.attr()) {
     if (!attribute.key().starts_with('_')) fields.emplace_back(attribute.key(), attribute_datum(attribute.value()));

@@ -25,7 +25,7 @@ Edge behind_identities(const Network& network, Edge edge) {
 
 /// An element of a constant of strings, or else the empty string.
 std::string text_at(const Network& network, Edge edge, int position) {
-  const proto::Node* node = network[behind_identities(network, edge).from].node;
+  const proto::NodeDef* node = network[behind_identities(network, edge).from].node;
   if (!node) return "";
   const auto& texts = attribute_of(*node, "value").tensor().string_val();
   return position < texts.size() ? texts[position] : "";
@@ -56,7 +56,7 @@ void find_places(Library& library, const Network& network, const Ids& roots, con
 }
 
 /// A checkpoint of another model may have the same keys.
-void expect_declared(const proto::Node& variable, const Tensor& value) {
+void expect_declared(const proto::NodeDef& variable, const Tensor& value) {
   const std::string dtype = type_name(attribute_of(variable, "dtype").type());
   const Ints shape = read_shape(attribute_of(variable, "shape").shape()).value_or(Ints());
   const auto fits = [](std::int64_t declared, std::int64_t size) { return declared < 0 || declared == size; };

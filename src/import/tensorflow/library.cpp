@@ -25,7 +25,7 @@ Routine::Routine(const proto::Function& function)
   }
 }
 
-Library::Library(const proto::Graph& graph) {
+Library::Library(const proto::GraphDef& graph) {
   for (const proto::Function& function : graph.library().function())
     functions_[function.signature().name()] = &function;
 }

@@ -23,7 +23,7 @@ struct Routine {
 /// It looks into a function only when that is called: most of those in a SavedModel are for training or for saving.
 class Library {
  public:
-  explicit Library(const proto::Graph& graph);
+  explicit Library(const proto::GraphDef& graph);
 
   bool has(const std::string& name) const { return functions_.contains(name); }
   const Routine& at(const std::string& name);

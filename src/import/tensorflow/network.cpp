@@ -22,7 +22,7 @@ std::optional<int> take_number(std::string& name) {
   return number;
 }
 
-std::string kind_of(const proto::Node& node) {
+std::string kind_of(const proto::NodeDef& node) {
   for (const char* kind : {"Switch", "Merge", "Enter", "Exit", "NextIteration", "Identity"}) {
     if (node.op().starts_with("Ref") && node.op().substr(3) == kind) return kind;
   }
@@ -43,8 +43,8 @@ Ids Operation::needs() const {
   return all;
 }
 
-Network::Network(const proto::Graph& graph) {
-  for (const proto::Node& node : graph.node()) add(node.name(), &node);
+Network::Network(const proto::GraphDef& graph) {
+  for (const proto::NodeDef& node : graph.node()) add(node.name(), &node);
   connect([&](std::string name) {
     const int output = take_number(name).value_or(0);
     return Edge{id_of(name), output};
@@ -53,7 +53,7 @@ Network::Network(const proto::Graph& graph) {
 
 Network::Network(const proto::Function& function) {
   for (const auto& argument : function.signature().input_arg()) add(argument.name(), nullptr);
-  for (const proto::Node& node : function.node_def()) add(node.name(), &node);
+  for (const proto::NodeDef& node : function.node_def()) add(node.name(), &node);
   connect([&](const std::string& name) { return edge_in_function(name); });
   for (const auto& result : function.signature().output_arg()) {
     const auto found = std::ranges::find(function.ret(), result.name(), &proto::Function::Result::key);
@@ -71,7 +71,7 @@ Network::Network(const proto::Function& function) {
   std::ranges::sort(effects_);
 }
 
-void Network::add(const std::string& name, const proto::Node* node) {
+void Network::add(const std::string& name, const proto::NodeDef* node) {
   if (!ids_.emplace(name, size()).second) fail("there are two nodes named ", quote(name));
   operations_.push_back({name, node ? kind_of(*node) : "", node});
 }

@@ -31,7 +31,7 @@ struct Operation {
   /// Its operator. That of Switch, Merge and their kin is without "Ref".
   std::string kind;
   /// Null for what is given from outside: an argument, or an input.
-  const proto::Node* node = nullptr;
+  const proto::NodeDef* node = nullptr;
   Edges inputs;
   /// Its control inputs.
   Ids after;
@@ -42,7 +42,7 @@ struct Operation {
 
 class Network {
  public:
-  explicit Network(const proto::Graph& graph);
+  explicit Network(const proto::GraphDef& graph);
   /// Its arguments are the first operations.
   explicit Network(const proto::Function& function);
 
@@ -61,7 +61,7 @@ class Network {
   const Ids& effects() const { return effects_; }
 
  private:
-  void add(const std::string& name, const proto::Node* node);
+  void add(const std::string& name, const proto::NodeDef* node);
   void connect(const std::function<Edge(const std::string&)>& edge_named);
   Id id_of(const std::string& name) const;
   Edge edge_in_function(const std::string& name) const;

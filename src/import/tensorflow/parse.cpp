@@ -24,16 +24,16 @@ enum Part { kSavedModel = 1, kMetaGraph, kGraph, kLibrary, kFunction, kNode, kNa
 constexpr OutlineRules::Nesting kNestings[] = {
     {kSavedModel, proto::SavedModel::kMetaGraphsFieldNumber, kMetaGraph},
     {kMetaGraph, proto::MetaGraph::kGraphDefFieldNumber, kGraph},
-    {kGraph, proto::Graph::kNodeFieldNumber, kNode},
-    {kGraph, proto::Graph::kLibraryFieldNumber, kLibrary},
+    {kGraph, proto::GraphDef::kNodeFieldNumber, kNode},
+    {kGraph, proto::GraphDef::kLibraryFieldNumber, kLibrary},
     {kLibrary, proto::Library::kFunctionFieldNumber, kFunction},
     {kFunction, proto::Function::kNodeDefFieldNumber, kNode},
-    {kNode, proto::Node::kAttrFieldNumber, kNamedAttribute},
+    {kNode, proto::NodeDef::kAttrFieldNumber, kNamedAttribute},
     {kNamedAttribute, proto::NamedAttribute::kValueFieldNumber, kAttribute},
-    {kAttribute, proto::Attribute::kTensorFieldNumber, kTensor},
-    {kTensor, proto::Tensor::kTensorContentFieldNumber, OutlineRules::kElements},
+    {kAttribute, proto::AttrValue::kTensorFieldNumber, kTensor},
+    {kTensor, proto::TensorProto::kTensorContentFieldNumber, OutlineRules::kElements},
 };
-constexpr OutlineRules kRules{kNestings, proto::Tensor::kOffsetFieldNumber, proto::Tensor::kLengthFieldNumber,
+constexpr OutlineRules kRules{kNestings, proto::TensorProto::kOffsetFieldNumber, proto::TensorProto::kLengthFieldNumber,
                               "the TensorFlow model"};
 
 /// The tags of the first two fields of a message, as a number and as strings or messages.
@@ -130,7 +130,7 @@ proto::MetaGraph parse_model(Bytes bytes) {
     if (saved.meta_graphs().empty()) fail("the SavedModel is truncated or damaged: it has no graph");
     model = std::move(*std::ranges::min_element(*saved.mutable_meta_graphs(), {}, unfitness));
   } else {
-    *model.mutable_graph_def() = parse<proto::Graph>(bytes, kGraph, is_binary_graph(bytes));
+    *model.mutable_graph_def() = parse<proto::GraphDef>(bytes, kGraph, is_binary_graph(bytes));
   }
   return model;
 }

@@ -7,13 +7,13 @@
 namespace kiln::tensorflow {
 
 namespace proto {
-class Attribute;
+class AttrValue;
 class Function;
-class Graph;
+class GraphDef;
 class MetaGraph;
-class Node;
+class NodeDef;
 class Shape;
-class Tensor;
+class TensorProto;
 }  // namespace proto
 
 bool is_saved_model(std::span<const std::byte> bytes);

@@ -32,7 +32,7 @@ std::optional<int> type_for_readers(const Network& network, Id given) {
   for (Id id = 0; id < network.size(); ++id) {
     if (network[id].inputs.empty() || network[id].inputs[0].from != given) continue;
     for (const char* name : {"T", "SrcT", "Tparams"}) {
-      if (const proto::Attribute& type = attribute_of(*network[id].node, name); type.has_type()) return type.type();
+      if (const proto::AttrValue& type = attribute_of(*network[id].node, name); type.has_type()) return type.type();
     }
   }
   return std::nullopt;
@@ -109,9 +109,9 @@ class Reader {
 
   /// What the file says of a tensor or, where it is silent, what follows from the nodes before it.
   DeclaredInput describe(const Port& port, Id given) const {
-    const proto::Node& node = *network_[port.edge.from].node;
+    const proto::NodeDef& node = *network_[port.edge.from].node;
     if (node.op().starts_with("Placeholder") || node.op().starts_with("Var")) {
-      const proto::Attribute& shape = attribute_of(node, "shape");
+      const proto::AttrValue& shape = attribute_of(node, "shape");
       const int version = model_.graph_def().versions().producer();
       const bool is_open =
           !shape.has_shape() || (shape.shape().dim().empty() && version > 0 && version <= kLastWithoutScalars);

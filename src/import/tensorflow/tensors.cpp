@@ -20,7 +20,7 @@ std::vector<std::byte> copy_of(const Numbers& numbers) {
 }
 
 /// The elements that are listed one by one, as a vector.
-Tensor listed_elements(const proto::Tensor& stored, DType dtype) {
+Tensor listed_elements(const proto::TensorProto& stored, DType dtype) {
   const auto as_is = [&](const auto& numbers) { return Tensor(dtype, {std::ssize(numbers)}, copy_of(numbers)); };
   switch (dtype) {
     case DType::kFloat32: return as_is(stored.float_val());
@@ -69,7 +69,7 @@ std::optional<Ints> read_shape(const proto::Shape& shape) {
   return extents;
 }
 
-Value add_constant(Graph& graph, const proto::Tensor& stored, const ModelFile& file) {
+Value add_constant(Graph& graph, const proto::TensorProto& stored, const ModelFile& file) {
   const DType dtype = dtype_named(type_name(stored.dtype()));
   const std::optional<Ints> shape = read_shape(stored.tensor_shape());
   if (!shape || std::ranges::count(*shape, -1) > 0) fail("the shape of a constant must be known");
@@ -91,8 +91,8 @@ Value add_constant(Graph& graph, const proto::Tensor& stored, const ModelFile& f
   return ops::reshape(ops::concat({first, rest}, 0), to_shape(*shape));
 }
 
-Value add_constant_part(Graph& graph, const proto::Tensor& stored, const ModelFile& file, bool imaginary) {
-  proto::Tensor part = stored;
+Value add_constant_part(Graph& graph, const proto::TensorProto& stored, const ModelFile& file, bool imaginary) {
+  proto::TensorProto part = stored;
   part.set_dtype(stored.dtype() == proto::DT_COMPLEX64 ? proto::DT_FLOAT : proto::DT_DOUBLE);
   if (stored.length() > 0 || !stored.tensor_content().empty()) {
     part.mutable_tensor_shape()->add_dim()->set_size(2);

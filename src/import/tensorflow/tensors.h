@@ -21,8 +21,8 @@ std::optional<DType> part_type(std::string_view name);
 std::optional<Ints> read_shape(const proto::Shape& shape);
 
 /// Elements that the file leaves to be repeated are a broadcast.
-Value add_constant(Graph& graph, const proto::Tensor& stored, const ModelFile& file);
+Value add_constant(Graph& graph, const proto::TensorProto& stored, const ModelFile& file);
 /// The real or the imaginary part of a complex one.
-Value add_constant_part(Graph& graph, const proto::Tensor& stored, const ModelFile& file, bool imaginary);
+Value add_constant_part(Graph& graph, const proto::TensorProto& stored, const ModelFile& file, bool imaginary);
 
 }  // namespace kiln::tensorflow

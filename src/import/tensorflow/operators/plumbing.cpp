@@ -13,7 +13,7 @@ constexpr std::size_t kLongestMessage = 400;
 
 Operands stored_constant(Invocation& call) {
   call.ignore("value");
-  const proto::Tensor& stored = attribute_of(*call.operation().node, "value").tensor();
+  const proto::TensorProto& stored = attribute_of(*call.operation().node, "value").tensor();
   if (stored.dtype() == proto::DT_STRING) return {Opaque{join(stored.string_val(), " ").substr(0, kLongestMessage)}};
   const ModelFile& file = call.translator().file();
   if (!part_type(type_name(stored.dtype()))) return {add_constant(call.graph(), stored, file)};
