@@ -6,11 +6,11 @@ from tests.formats.suites import FOLDER, operators
 
 PAGE = FOLDER.parent.parent / "docs" / "framework-operators.md"
 HEADINGS = {
-    "pytorch": ("PyTorch", "operators"),
+    "pytorch": ("PyTorch", "operators and overloads"),
     "tflite": ("TFLite", "operators"),
     "tensorflow": ("TensorFlow", "operators"),
     "keras": ("Keras", "layers and operations"),
-    "paddle": ("Paddle", "operators"),
+    "paddle": ("Paddle", "operators, counting the old and the new name of one separately"),
 }
 INTRODUCTION = """# Operators by framework
 

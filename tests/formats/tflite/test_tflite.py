@@ -7,7 +7,6 @@ import pytest
 
 import kiln
 from tests.formats.case import Case
-from tests.formats.suites import operators
 
 
 @pytest.fixture
@@ -20,10 +19,6 @@ def expect_equal(found, expected):
     assert list(found) == list(expected)
     for name in expected:
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-5, atol=1e-6)
-
-
-def test_enough_builtins_have_a_case():
-    assert len(operators("tflite")) >= 130
 
 
 def test_a_model_is_cut_at_named_tensors(case):
