@@ -13,13 +13,15 @@ import pytest
 from bench.accuracy import error
 from bench.oracle import load_oracle
 from bench.suite import CACHE
+from tests.formats.case import Case
+from tests.formats.suites import SUITES, descriptions, unpack
 
 ROOT = Path(__file__).parents[2]
 MODEL = ROOT / "examples/fashion_mnist.onnx"
 INPUTS = MODEL.with_suffix(".npz")
 TORCH_PYTHON = CACHE / "bench-venv/bin/python"
 # What every Linux system has, and so a wheel may leave out.
-BASE_LIBRARIES = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++", "libz"}
+BASE_LIBRARIES = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "libresolv", "librt", "libstdc++", "libz"}
 
 # Writes outputs.npz, and prints what the process has mapped.
 USE_KILN = f"""
@@ -88,16 +90,44 @@ def test_the_command_works_without_any_tool(installation, tmp_path):
     assert_outputs_are_right(tmp_path)
 
 
+@pytest.mark.parametrize("suite", SUITES)
+def test_the_wheel_reads_each_format(from_wheel, suite, tmp_path):
+    name = next(name for name, case in descriptions(suite).items() if not case["refusal"] and not case["options"])
+    folder = unpack(suite, tmp_path) / name
+    case = Case.load(folder)
+    inputs, expected = case.runs[0]
+    np.savez(tmp_path / "inputs.npz", **inputs)
+    run_bare(tmp_path, from_wheel / "bin/kiln", "run", folder / case.model, "--inputs", "inputs.npz", "-o", "out.npz")
+    assert error(dict(np.load(tmp_path / "out.npz")), expected) <= 1
+
+
+def test_torch_finds_the_wheels_backend(wheel, tmp_path):
+    pip_install(TORCH_PYTHON, "--no-deps", "--target", tmp_path / "packages", wheel)
+    program = "import torch; print(torch.compile(lambda x: x * 2 + 1, backend='kiln')(torch.ones(2)).tolist())"
+    assert run_bare(tmp_path, TORCH_PYTHON, "-c", program, PYTHONPATH=str(tmp_path / "packages")) == "[3.0, 3.0]\n"
+
+
 def test_the_wheel_carries_the_libraries_that_it_needs(from_wheel):
-    modules = list(from_wheel.glob("lib/*/site-packages/kiln/**/*.so"))
-    assert modules
+    (package,) = from_wheel.glob("lib/*/site-packages/kiln")
+    modules = [*package.glob("*.so"), package / "kiln-hdf5"]
+    assert len(modules) > 1
     needed = re.findall(r"(\S+?)\.so\S* => (\S+)", subprocess.check_output(["ldd", *modules], text=True))
     assert {name for name, path in needed if not Path(path).is_relative_to(from_wheel)} <= BASE_LIBRARIES
 
 
 def test_the_wheel_carries_the_licences_of_what_is_in_it(from_wheel):
     (folder,) = from_wheel.glob("lib/*/site-packages/tensorkiln-*.dist-info/licenses/third-party")
-    for part in ["llvm", "libprotobuf", "libzip", "libcli11", "nlohmann", "nanobind", "robin-map"]:
+    for part in [
+        "llvm",
+        "libprotobuf",
+        "libzip",
+        "libhdf5",
+        "libflatbuffers",
+        "libcli11",
+        "nlohmann",
+        "nanobind",
+        "robin-map",
+    ]:
         assert any("Copyright" in path.read_text() for path in folder.glob(f"{part}*/*")), part
 
 
