@@ -38,6 +38,8 @@ Datum decode_literals(const Datum& document) {
     return items;
   }
   if (!document.is(kFields)) return document;
+  // Keras 2.2 writes a NumPy number so.
+  if (document["type"].is(kText) && document["type"].text() == "ndarray") return document.at("value");
   if (const Datum& type = document["class_name"]; type.is(kText)) {
     if (const std::optional<Datum> decoded = decode_object(type.text(), document)) return *decoded;
   }

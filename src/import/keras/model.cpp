@@ -24,10 +24,25 @@ bool may_be_built_in(const Datum& object) {
 
 /// "math.add", "compat.v1.add" and "__operators__.add" are all "add".
 std::string function_name(std::string symbol) {
-  for (const std::string_view prefix : {"compat.v1.", "__operators__.", "math.", "nn.", "linalg.", "image."}) {
+  for (const std::string_view prefix : {"compat.v1.", "__operators__.", "math.", "nn.", "linalg."}) {
     if (symbol.starts_with(prefix)) symbol.erase(0, prefix.size());
   }
   return symbol;
+}
+
+bool is_model_class(std::string_view type) {
+  return type == "Functional" || type == "Sequential" || type == "Pipeline";
+}
+
+/// Some of keras.ops have the name of a layer. But nearly every layer says whether it is trained, and none of them
+/// does.
+bool is_keras_operation(const Layer& layer, Version version) {
+  return version >= kKeras3 && layer.config["trainable"].is_null() && layer.type != "Discretization" &&
+         !layer.type.starts_with("SpatialDropout");
+}
+
+bool is_of_application(const Datum& object) {
+  return !object["module"].is_null() && object["module"].text().find(".applications.") != std::string::npos;
 }
 
 /// Sets what converts it, or else why nothing does.
@@ -37,26 +52,24 @@ void classify(Layer& layer, const Datum& object, Version version) {
     layer.refusal = cat("a Lambda layer is Python code, which Kiln does not run", kExportHint);
   } else if (!may_be_built_in(object)) {
     layer.refusal = cat("it is a custom class, whose code is not in the file", kExportHint);
-  } else if (layer.type == "TFOpLambda" || layer.type == "SlicingOpLambda") {
+  } else if (!config["dtype"]["config"]["mode"].is_null()) {
+    layer.refusal = "quantised layers are not supported; save the model before model.quantize()";
+  }
+  if (!layer.refusal.empty() || layer.is_input()) return;
+  layer.is_model = is_model_class(layer.type);
+  if (layer.is_model) return;
+
+  if (layer.type == "TFOpLambda" || layer.type == "SlicingOpLambda") {
     layer.type = "tf." + config.at("function").text();
     layer.is_operation = true;
     layer.definition = find_operation(function_name(config["function"].text()));
-  } else if (!config["dtype"]["config"]["mode"].is_null()) {
-    layer.refusal = "quantised layers are not supported; save the model before model.quantize()";
-  } else if (version >= kKeras3 && config["trainable"].is_null() && find_operation(snake_case(layer.type))) {
-    // Some operations have the name of a layer, but only a layer says whether it is trained.
+  } else if (is_keras_operation(layer, version)) {
     layer.is_operation = true;
     layer.definition = find_operation(snake_case(layer.type));
   } else {
-    const bool of_application =
-        !object["module"].is_null() && object["module"].text().find(".applications.") != std::string::npos;
-    layer.definition = find_layer(of_application ? "applications." + layer.type : layer.type);
-    layer.is_model = layer.type == "Sequential" || layer.type == "Functional" || layer.type == "Pipeline";
+    layer.definition = find_layer(is_of_application(object) ? "applications." + layer.type : layer.type);
   }
-  if (!layer.definition && !layer.is_model && !layer.is_input() && layer.refusal.empty()) {
-    layer.refusal = cat(layer.is_operation ? "this function" : "it is a custom class, or one that", " is not supported",
-                        kExportHint);
-  }
+  if (!layer.definition) layer.refusal = cat("it is custom, or a part of Keras that is not supported", kExportHint);
 }
 
 Layer parse_layer(const Datum& object, Version version);
@@ -93,6 +106,8 @@ Layer parse_layer(const Datum& object, Version version) {
   // Before Keras 2.2.3 a Sequential model was a bare list, and before 2.4 a Functional one was a Model.
   if (layer.config.is(kList)) layer.config = Datum::Fields{{"layers", layer.config}};
   if (layer.type == "Model" && !layer.config["layers"].is_null()) layer.type = "Functional";
+  // Some versions write the name that it is exported as, but group its weights by that of its class.
+  if (layer.type == "GroupQueryAttention") layer.type = "GroupedQueryAttention";
   const Datum& name = object["name"].is_null() ? layer.config["name"] : object["name"];
   layer.name = name.is_null() ? snake_case(layer.type) : name.text();
   classify(layer, object, version);

@@ -13,6 +13,8 @@ struct Version {
 };
 
 inline constexpr Version kKeras3{3, 0};
+/// From 3.0 until then, a layer that takes a list of tensors passed on no mask.
+inline constexpr Version kListsKeepMasks{3, 4};
 /// From then on recurrent layers, Bidirectional and TimeDistributed heed a mask, but do not pass it on.
 inline constexpr Version kSequencesLoseMasks{3, 16};
 /// The latest whose behaviour is known here.

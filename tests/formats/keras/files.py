@@ -4,6 +4,7 @@ import json
 import zipfile
 
 import h5py
+import numpy as np
 
 from tests.formats.keras.saving import H5, KERAS, NEW, OLD, OLD_KERAS, case
 
@@ -184,3 +185,11 @@ def cycle(layers, attributes):
 @editing_architecture('Keras "1.2.2" saved it')
 def keras_1(layers, attributes):
     attributes["keras_version"] = "1.2.2"
+
+
+@editing_architecture(None)
+def settings_of_keras_2_2(layers, attributes):
+    settings = layers["norm"]["config"]
+    settings["epsilon"] = {"type": "ndarray", "value": settings["epsilon"]}
+    del settings["dtype"]
+    attributes["keras_version"] = np.bytes_("2.2.4")

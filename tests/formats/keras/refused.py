@@ -1,8 +1,9 @@
 """What must be refused, by name."""
 
 import keras
+import tensorflow as tf
 
-from tests.formats.keras.saving import FLAVOURS, KERAS, NEW, OLD_KERAS, Input, case
+from tests.formats.keras.saving import BOTH, FLAVOURS, H5, KERAS, NEW, OLD, OLD_KERAS, Input, case
 
 # Keras saves a lambda's code with the path of its file, and this has none.
 DOUBLE = eval("lambda x: x * 2")
@@ -38,7 +39,7 @@ def custom_class_with_a_built_in_name(k, layers, x):
     return Dense(2)(x)
 
 
-@case((3,), flavours=[KERAS, "2.h5"], refusal=r'the activation "hard_swish" is a custom function')
+@case((3,), flavours=BOTH, refusal=r'the activation "hard_swish" is a custom function')
 def custom_activation(k, layers, x):
     def hard_swish(x):
         return -x
@@ -78,6 +79,11 @@ def hashing(k, layers, x):
     return layers.Hashing(4)(x)
 
 
-@case((3,), flavours=NEW, refusal=r"\(Median\): .* not supported")
-def unknown_operation(k, layers, x):
-    return k.ops.median(x, 1)
+@case((3,), flavours=[KERAS, H5], refusal=r"\(Average\): .* not supported")
+def unknown_operation_with_the_name_of_a_layer(k, layers, x):
+    return k.ops.average(x)
+
+
+@case((3, 4, 2), flavours=OLD, refusal=r"\(tf.image.transpose\): .* not supported")
+def unknown_function_with_the_name_of_another(k, layers, x):
+    return tf.image.transpose(x)

@@ -13,7 +13,8 @@ using namespace ops;
 
 /// From then on the layers with heads mostly call dot_product_attention, which does not zero a row that is all hidden.
 constexpr Version kCallsDotProduct{3, 7};
-/// From then on MultiHeadAttention takes the masks off its inputs, so that later layers find none on them.
+/// From then on MultiHeadAttention takes the masks off its inputs, so that later layers find none on them. It also
+/// ignores the argument `query_mask`.
 constexpr Version kErasesMasks{3, 8};
 /// From then on Attention and AdditiveAttention zero a row that is all hidden.
 constexpr Version kOneHeadZeroesHidden{3, 16};
@@ -78,7 +79,8 @@ Flows one_head(Call& call) {
   const bool zeroes = call.version() >= kOneHeadZeroesHidden;
   Value weights = softmax(visible ? hide_scores(scores, visible, zeroes) : scores, {-1});
   if (visible && zeroes) weights = where(visible, weights, scalar_like(weights, 0));
-  Flows results{{masked(matmul(weights, values), inputs[0].mask()), inputs[0].mask()}};
+  Flows results{
+      {masked(matmul(weights, values), inputs[0].mask()), passes_masks_of_lists(call) ? inputs[0].mask() : Value()}};
   if (call.flag("return_attention_scores")) results.emplace_back(weights);
   return results;
 }
@@ -145,6 +147,10 @@ struct HeadLayout {
   }
 };
 
+bool erases_masks(const Call& call) {
+  return call.layer().type == "MultiHeadAttention" && call.version() >= kErasesMasks;
+}
+
 Value mask_argument(Call& call, std::size_t position, std::string_view name, Value fallback = {}) {
   const Flows given = call.flows_in(call.argument(position, {name}));
   return given.empty() ? fallback : cast(given[0].value(), DType::kBool);
@@ -153,8 +159,9 @@ Value mask_argument(Call& call, std::size_t position, std::string_view name, Val
 /// Which keys each query sees, as [batch, queries, keys] or as the model gives it. Null if all.
 Value visible_keys(Call& call, const Flow& query, const Flow& value, const Flow& key) {
   const auto along = [](Value mask, std::int64_t added) { return mask ? expand_dims(mask, {added}) : mask; };
-  Value visible = mask_argument(call, call.is_keras2() ? 3 : 6, "attention_mask");
-  visible = both_masks(visible, along(mask_argument(call, 3, "query_mask", query.mask()), -1));
+  Value visible = mask_argument(call, 6, "attention_mask");
+  const Value of_queries = mask_argument(call, 3, "query_mask", query.mask());
+  visible = both_masks(visible, along(erases_masks(call) ? query.mask() : of_queries, -1));
   visible = both_masks(visible, along(mask_argument(call, 4, "value_mask", value.mask()), -2));
   visible = both_masks(visible, along(mask_argument(call, 5, "key_mask", key.mask()), -2));
   if (call.flag("use_causal_mask")) visible = both_masks(visible, along(causal_mask(query.value(), value.value()), 0));
@@ -169,7 +176,8 @@ Value visible_keys(Call& call, const Flow& query, const Flow& value, const Flow&
 Values attend_heads(Call& call, Value queries, Value keys, Value values, Value visible) {
   const std::int64_t rank = queries.rank();
   const HeadLayout layout(rank, call.axes("attention_axes", rank - 1, axes_between(1, rank - 2)));
-  if (layout.permutation[rank - 2 - layout.attended] != rank - 2 || layout.permutation[0] != 0) {
+  if (layout.attended > rank - 2 || layout.permutation[rank - 2 - layout.attended] != rank - 2 ||
+      layout.permutation[0] != 0) {
     unsupported("attention along the batch or the features is not supported");
   }
   const Values folded{layout.folded(queries), layout.folded(keys), layout.folded(values)};
@@ -222,9 +230,7 @@ Flows many_heads(Call& call, const HeadShapes& heads) {
   if (!given.is_null()) made = given.is(Datum::Kind::kList) ? to_shape(given.integers()) : Shape{given.integer()};
   Flows results{{project_axes(call, "output", y, 2, made), query.mask()}};
   if (call.flag("return_attention_scores")) results.emplace_back(attended[1]);
-  if (call.layer().type == "MultiHeadAttention" && call.version() >= kErasesMasks) {
-    std::ranges::for_each(inputs, &Flow::erase_mask);
-  }
+  if (erases_masks(call)) std::ranges::for_each(inputs, &Flow::erase_mask);
   return results;
 }
 
@@ -245,7 +251,6 @@ LayerClasses attention_layers() {
   return {
       {"AdditiveAttention", one_head<bahdanau_scores>, one_head_variables},
       {"Attention", one_head<luong_scores>, one_head_variables},
-      {"GroupQueryAttention", grouped_query, projection_variables},
       {"GroupedQueryAttention", grouped_query, projection_variables},
       {"MultiHeadAttention", multi_head, projection_variables},
   };

@@ -16,7 +16,7 @@ enum Gate { kInputGate, kForgetGate, kCandidateGate, kOutputGate, kLstmGates };
 constexpr int kGruGates = 3;
 
 void pass_over_training(Call& call) {
-  call.ignore({"implementation", "unit_forget_bias", "use_bias"});
+  call.ignore({"implementation", "unit_forget_bias", "use_bias", "enable_caching_device"});
   const double dropout = call.real("dropout", 0);
   if (call.real("recurrent_dropout", 0) > 0 || dropout > 0) expect_inference(call, "is random");
 }

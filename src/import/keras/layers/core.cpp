@@ -42,7 +42,7 @@ Variables embedding_variables(const Datum& config) {
 }
 
 Value embedding_table(Call& call) {
-  call.ignore({"input_length", "sparse", "mask_zero", "quantization_config"});
+  call.ignore({"input_length", "sparse", "mask_zero", "use_one_hot_matmul", "quantization_config"});
   return call.weight("embeddings", {call.integer("input_dim"), call.integer("output_dim")});
 }
 

@@ -55,6 +55,8 @@ Flows keeping_mask(Call& call) {
   return {{Convert(call), call.operand().mask()}};
 }
 
+inline bool passes_masks_of_lists(const Call& call) { return call.is_keras2() || call.version() >= kListsKeepMasks; }
+
 /// `mask`, with axes added at its end to broadcast against `x`.
 Value spread_mask(Value mask, Value x);
 /// `x` where the mask is true, and elsewhere `fill`.

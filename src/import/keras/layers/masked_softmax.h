@@ -8,7 +8,7 @@
 namespace kiln::keras {
 
 /// From then on such a row is made zero.
-inline constexpr Version kSoftmaxZeroesHidden{3, 9};
+inline constexpr Version kSoftmaxZeroesHidden{3, 10};
 
 /// `selects` puts the low score in the place of one that is hidden. Otherwise it is added to it.
 inline Value hide_scores(Value scores, Value visible, bool selects) {

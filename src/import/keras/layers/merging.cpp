@@ -10,10 +10,6 @@ namespace {
 
 using namespace ops;
 
-/// Until then a position was padding if it was in any operand. Since, it is only if it is in all, and a product, a
-/// maximum and a minimum leave out the operands in which it is.
-constexpr Version kMasksUnite{3, 4};
-
 Flows of_one_type(Flows flows) {
   DType dtype = flows[0].value().dtype();
   for (const Flow& flow : flows) dtype = promote_types(dtype, flow.value().dtype());
@@ -33,11 +29,14 @@ Flows aligned_operands(Call& call) {
   return flows;
 }
 
+/// In Keras 2 a position is padding if it is in any operand. Now it is only if it is in all, and a product, a maximum
+/// and a minimum leave out the operands in which it is.
 Value merged_mask(const Call& call, const Flows& flows) {
-  const bool unites = call.version() >= kMasksUnite;
+  if (!passes_masks_of_lists(call)) return {};
+  const bool unites = !call.is_keras2();
   Value merged;
   for (const Flow& flow : flows) {
-    if (!flow.mask() && !call.is_keras2()) return {};
+    if (!flow.mask() && unites) return {};
     if (flow.mask())
       merged = merged ? map(unites ? Function::kOr : Function::kAnd, {merged, flow.mask()}) : flow.mask();
   }
@@ -58,7 +57,7 @@ Flows average_merge(Call& call) {
 }
 
 Flows multiply_merge(Call& call) {
-  if (call.version() < kMasksUnite) return merge<Function::kMul>(call);
+  if (call.version() < kListsKeepMasks) return merge<Function::kMul>(call);
   const Flows flows = aligned_operands(call);
   Value y;
   for (const Flow& flow : flows) {
@@ -71,7 +70,7 @@ Flows multiply_merge(Call& call) {
 
 template <Function Combine>
 Flows extremum_merge(Call& call) {
-  if (call.version() < kMasksUnite) return merge<Combine>(call);
+  if (call.version() < kListsKeepMasks) return merge<Combine>(call);
   const Flows flows = aligned_operands(call);
   const auto or_else = [](const Flow& flow, Value other) {
     return flow.mask() ? where(spread_mask(flow.mask(), other), flow.value(), other) : flow.value();
@@ -90,7 +89,8 @@ Flows concatenate_merge(Call& call) {
   Values parts;
   for (const Flow& flow : flows) parts.push_back(flow.value());
   const Value y = concat(parts, axis);
-  if (std::ranges::none_of(flows, [](const Flow& flow) { return bool(flow.mask()); })) return {y};
+  if (!passes_masks_of_lists(call) || std::ranges::none_of(flows, [](const Flow& flow) { return bool(flow.mask()); }))
+    return {y};
   Values masks;
   for (const Flow& flow : flows) {
     Shape shape = flow.value().shape();
@@ -98,7 +98,7 @@ Flows concatenate_merge(Call& call) {
     const Value mask = flow.mask() ? spread_mask(flow.mask(), y) : scalar(call.graph(), DType::kBool, 1);
     masks.push_back(broadcast_to(mask, shape));
   }
-  return {{y, reduce(call.version() >= kMasksUnite ? Function::kOr : Function::kAnd, concat(masks, axis), {-1})}};
+  return {{y, reduce(call.is_keras2() ? Function::kAnd : Function::kOr, concat(masks, axis), {-1})}};
 }
 
 Value dot_merge(Call& call) {

@@ -37,7 +37,7 @@ Value feature_normalization(Call& call) {
   const Value x = widened(call.input());
   const Ints axes = call.axes("axis", x.rank(), Ints());
   const auto statistic = [&](const std::string& name) {
-    if (!call.has(name)) return variable_along(call, name, x, axes);
+    if (const Value adapted = variable_along(call, name, x, axes)) return adapted;
     Shape kept;
     Shape spread(x.rank(), 1);
     for (const std::int64_t axis : axes) kept.push_back(spread[axis] = x.dim(axis));

@@ -91,6 +91,7 @@ LayerClasses network_operations() {
       {"gelu", activation_with_settings<set_gelu>},
       {"glu", activation_with_settings<set_glu>},
       {"hard_shrink", activation_with_settings<set_hard_shrink>},
+      {"image.resize", resized},
       {"l2_normalize", normalized},
       {"leaky_relu", activation_with_settings<set_leaky_relu>},
       {"log_softmax", activation_with_settings<over_classes<log_softmax>>},
