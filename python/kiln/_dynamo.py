@@ -14,9 +14,12 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import Graph, GraphModule, Node
 
 from kiln._dynamo_function import Function
+from kiln._error import Error
 
 
-def backend(module: GraphModule, examples: Sequence[Any]) -> Any:
+def backend(module: GraphModule, examples: Sequence[Any], **settings: Any) -> Any:
+    if settings:
+        raise Error(f'the backend "kiln" has no settings: call torch.compile without {" and ".join(settings)}')
     return aot_autograd(fw_compiler=_compile_forward, bw_compiler=lambda graph, _: make_boxed_func(graph))(
         module, examples
     )

@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 Shapes: TypeAlias = Mapping[str, Sequence[int | str]]
 
+# By the package that a model's class comes from.
+_SAVING = {
+    "keras": 'model.save("model.keras")',
+    "tf_keras": 'model.save("model.keras")',
+    "tensorflow": 'tf.saved_model.save(module, "model", signatures=...)',
+    "paddle": 'paddle.jit.save(layer, "model", input_spec=[...])',
+}
+
 
 class Graph:
     """What `read` gives: a model that has been imported and typed, but not compiled."""
@@ -79,7 +87,11 @@ def check_source(source: object) -> None:
     if hasattr(source, "SerializeToString"):
         raise Error(f"cannot read a {type(source).__name__}: pass its .SerializeToString(), or the path of its file")
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-        raise Error(f"a model is given by its path or its bytes, not as {type(source).__name__}")
+        packages = [kind.__module__.partition(".")[0] for kind in type(source).__mro__]
+        advice = next(
+            (f"\n  save it with {_SAVING[name]}, and pass that path" for name in packages if name in _SAVING), ""
+        )
+        raise Error(f"a model is given by its path or its bytes, not as {type(source).__name__}{advice}")
 
 
 def _names(names: Sequence[str] | None) -> list[str] | None:
@@ -101,12 +113,10 @@ def read(
 
     `shapes` replaces the shapes that the file declares for its inputs; a string in one is a symbol. `inputs` and
     `outputs` cut the graph at named tensors. `weights` says where the weights are, if not beside the model. `constants`
-    gives values for inputs, which then are inputs no more. `signature` picks one of a SavedModel's or a TFLite model's.
+    gives values for inputs, which then are inputs no more. `signature` picks one, if the model has several.
     """
     source = archive_of(path)
     check_source(source)
-    if not isinstance(signature, str | None):
-        raise Error(f"signature is the key of a signature, such as 'serving_default', not {type(signature).__name__}")
     return read_unchecked(
         source, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants, signature
     )
@@ -125,6 +135,10 @@ def read_unchecked(
     """Here a shape may hold the empty string: a size that is left open, as if the model had declared it so."""
     from kiln import _compiler
 
+    if not isinstance(weights, str | os.PathLike | None):
+        raise Error(f"weights is the path of a file or a folder, not {type(weights).__name__}")
+    if not isinstance(signature, str | None):
+        raise Error(f"signature is the key of a signature, such as 'serving_default', not {type(signature).__name__}")
     arrays = {name: dense(as_array(name, value)).copy() for name, value in (constants or {}).items()}
     read_source = (
         functools.partial(_compiler.read_bytes, bytes(path))
@@ -157,6 +171,8 @@ def compile(
     shapes: Shapes | None = None,
     threads: int | None = None,
     *,
+    weights: Path | None = None,
+    signature: str | None = None,
     state: Mapping[str, str] | None = None,
     tuning: Path | None = None,
     guard_pages: bool = False,
@@ -165,8 +181,9 @@ def compile(
 ) -> Model:
     """Compiles a model: a file, its bytes, or what `read` or `torch.export.export` gave.
 
-    `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes` is as for `read`, and
-    `threads` as for `load`. `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
+    `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes`, `weights` and
+    `signature` are as for `read`, and `threads` as for `load`.
+    `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
     `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults if it passes the end of a
     buffer. `dump` is a folder that gets the IR after each stage. `disable_passes` names optimisations to leave out,
     such as "fusion".
@@ -178,10 +195,12 @@ def compile(
     count, shapes, pairs = thread_count(threads), _checked_shapes(shapes), _checked_state(state)
     kept = [name for _, name in pairs]
     if isinstance(source, Graph):
+        if weights is not None or signature is not None:
+            raise Error("a Graph is already read: give weights and signature to kiln.read")
         graph = (source._read_again(shapes, kept) if shapes or kept else source)._native
     else:
         check_source(content := archive_of(source))
-        graph = read_unchecked(content, shapes, state=kept)._native
+        graph = read_unchecked(content, shapes, weights=weights, signature=signature, state=kept)._native
     if pairs:
         graph = graph.with_state(pairs)
     if target != "reference":

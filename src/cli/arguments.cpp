@@ -24,7 +24,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   command.add_option("MODEL", arguments.model, model)->type_name("")->required();
   command.add_option("--weights", arguments.weights, "The model's weights, if they are not beside it")
       ->type_name("PATH");
-  command.add_option("--signature", arguments.signature, "Which signature of a SavedModel or a TFLite model")
+  command.add_option("--signature", arguments.signature, "Which signature or program, if the model has several")
       ->type_name("KEY");
   command.add_option("--target", arguments.target, "host (the default), reference, or a CPU such as x86-64-v3")
       ->type_name("TARGET");

@@ -85,7 +85,7 @@ artifact::Artifact compile_in_memory(const Arguments& arguments) {
 
 bool is_artifact_file(const std::string& path) {
   std::error_code missing;
-  return !std::filesystem::is_directory(path, missing) && artifact::is_artifact(MappedFile(path).bytes());
+  return std::filesystem::is_regular_file(path, missing) && artifact::is_artifact(MappedFile(path).bytes());
 }
 
 Graph read_source(const Arguments& arguments) {

@@ -9,6 +9,7 @@
 #include "import/pytorch/pytorch.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/tflite/tflite.h"
+#include "import/zip.h"
 #include "support/error.h"
 #include "support/git_lfs.h"
 #include "support/mapped_file.h"
@@ -57,17 +58,40 @@ bool holds_model(const fs::path& path) try {
   return false;  // what cannot be opened is not the model that a folder stands for
 }
 
+/// In the order of their names.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
+  std::ranges::sort(entries);
+  return entries;
+}
+
 std::vector<std::string> models_in(const fs::path& folder) {
   for (const char* name : kGraphFileNames) {
     if (holds_model(folder / name)) return {folder / name};
   }
   std::vector<std::string> models;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (entry.is_regular_file(error) && holds_model(entry.path())) models.push_back(entry.path());
-  }
-  std::ranges::sort(models);
+  std::ranges::copy_if(entries_of(folder), std::back_inserter(models), holds_model);
   return models;
+}
+
+/// Paddle saves to, and loads from, a path without its suffix.
+std::string named_by_prefix(const std::string& path) {
+  for (const char* suffix : {".json", ".pdmodel"}) {
+    if (holds_model(path + suffix)) return path + suffix;
+  }
+  return path;
+}
+
+std::string quoted_list(std::vector<std::string> paths) {
+  std::ranges::transform(paths, paths.begin(), quote);
+  return join(paths);
+}
+
+void refuse_relative(const ModelFile& file) {
+  for (const Format& format : kFormats) {
+    if (format.refuse_relative) format.refuse_relative(file);
+  }
 }
 
 std::string format_names() {
@@ -76,19 +100,36 @@ std::string format_names() {
   return join(names);
 }
 
+/// Says what a folder with no model holds instead: folders that have one, or a file such as weights.
+[[noreturn]] void refuse_folder(const fs::path& folder) {
+  constexpr const char* kCause = "it is a folder with no model in it";
+  std::vector<std::string> inner;
+  for (const fs::path& entry : entries_of(folder)) std::ranges::move(models_in(entry), std::back_inserter(inner));
+  if (!inner.empty()) fail(kCause, "\n  pass one from a folder inside it: ", quoted_list(inner));
+  for (const fs::path& entry : entries_of(folder)) {
+    if (std::error_code missing; !fs::is_regular_file(entry, missing)) continue;
+    try {
+      const MappedFile file(entry);
+      if (!file.bytes().empty()) refuse_relative({.bytes = file.bytes(), .path = entry});
+    } catch (const Error& error) {
+      throw error.within(cat(kCause, ", only ", quote(entry.filename().string())));
+    }
+  }
+  fail(kCause, "\n  pass a model's file, or the folder that holds it; Kiln reads ", format_names());
+}
+
 }  // namespace
 
-std::string locate_model(const std::string& path) {
-  if (std::error_code missing; !fs::is_directory(path, missing)) return path;
+std::string locate_model(const std::string& path) try {
+  std::error_code missing;
+  if (!fs::exists(path, missing)) return named_by_prefix(path);
+  if (!fs::is_directory(path, missing)) return path;
   std::vector<std::string> models = models_in(path);
   if (models.size() == 1) return models[0];
-  if (models.empty()) {
-    fail("cannot read ", quote(path),
-         ": it is a folder with no model in it\n  pass a model's file, or the folder that holds it; Kiln reads ",
-         format_names());
-  }
-  std::ranges::transform(models, models.begin(), quote);
-  fail("cannot read ", quote(path), ": it is a folder with several models in it\n  pass one of ", join(models));
+  if (models.empty()) refuse_folder(path);
+  fail("it is a folder with several models in it\n  pass one of ", quoted_list(models));
+} catch (const Error& error) {
+  throw error.within(cat("cannot read ", quote(path)));
 }
 
 Graph import_model(const ModelFile& file, const ReadOptions& options) {
@@ -98,10 +139,9 @@ Graph import_model(const ModelFile& file, const ReadOptions& options) {
     return format->read(file, options);
   }
   refuse_lfs_pointer(file.bytes);
-  for (const Format& format : kFormats) {
-    if (format.refuse_relative) format.refuse_relative(file);
-  }
-  fail("it is not a model in a format that Kiln reads: ", format_names());
+  refuse_relative(file);
+  fail("it is not a model in a format that Kiln reads: ", format_names(),
+       Zip::is_archive(file.bytes) ? "\n  if the archive holds a model's files, unpack it" : "");
 }
 
 }  // namespace kiln

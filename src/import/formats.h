@@ -9,7 +9,7 @@
 
 namespace kiln {
 
-/// The file to read for `path`: itself or, if it is a folder, the one model in it.
+/// The file to read for `path`: itself, the one model in it if it is a folder, or the model whose prefix it is.
 std::string locate_model(const std::string& path);
 
 Graph import_model(const ModelFile& file, const ReadOptions& options);

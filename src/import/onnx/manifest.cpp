@@ -64,7 +64,8 @@ bool is_typed(const proto::Type& type) {
 
 Manifest read_manifest(const ModelFile& file, const std::optional<std::string>& weights) {
   refuse_lfs_pointer(file.bytes);
-  if (!is_model(file.bytes)) fail("it is not an ONNX model");
+  if (!is_model(file.bytes))
+    fail("it is not an ONNX model\n  kiln.compile reads the other formats, and kiln.load an artifact");
   const proto::Model model = parse_model(file.bytes);
   const proto::Graph& graph = model.graph();
 

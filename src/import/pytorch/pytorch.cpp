@@ -6,6 +6,7 @@
 
 #include "import/pytorch/archive.h"
 #include "import/pytorch/assumptions.h"
+#include "import/pytorch/fixed_sizes.h"
 #include "import/pytorch/schedule.h"
 #include "import/pytorch/signature.h"
 #include "import/pytorch/translator.h"
@@ -114,6 +115,7 @@ class Reader {
         declared_.push_back(declared_input(body, name));
       }
     }
+    for (const DeclaredInput& input : declared_) expect_sizes_replaceable(body, input, options_);
     const std::map<std::string, Item> items = add_inputs(graph_, declared_, options_);
     const std::map<std::string, Value> state = add_state_inputs();
 

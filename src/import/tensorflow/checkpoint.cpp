@@ -55,6 +55,18 @@ void find_places(Library& library, const Network& network, const Ids& roots, con
   }
 }
 
+/// Keras 3 saves a copy of each variable, and not the one that the model reads. The copy's initializer tells which.
+void add_originals(const Network& network, Places& places) {
+  for (Id id = 0; id < network.size(); ++id) {
+    const Operation& assignment = network[id];
+    if (assignment.kind != "AssignVariableOp" || assignment.inputs.size() != 2) continue;
+    const auto copy = places.find(network[assignment.inputs[0].from].name);
+    const Operation& source = network[assignment.inputs[1].from];
+    if (copy == places.end() || source.kind != "ReadVariableOp" || source.inputs.empty()) continue;
+    places.try_emplace(network[source.inputs[0].from].name, copy->second);
+  }
+}
+
 /// A checkpoint of another model may have the same keys.
 void expect_declared(const proto::NodeDef& variable, const Tensor& value) {
   const std::string dtype = type_name(attribute_of(variable, "dtype").type());
@@ -73,6 +85,7 @@ Tensor Checkpoint::value_of(const std::string& variable) {
     const Network& network = network_.emplace(model_.graph_def());
     if (const std::optional<Edge> restore = network.find(model_.saver_def().restore_op_name())) {
       find_places(library_, network, {restore->from}, {}, 0, stored_);
+      add_originals(network, stored_);
     }
     bundle_ = Bundle::open(file_, options_);
   }

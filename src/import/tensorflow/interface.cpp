@@ -60,7 +60,12 @@ Ports named_ports(const Names& names, const Ports& signature, const Network& net
   for (const std::string& name : names) {
     const auto key = std::ranges::find(signature, name, &Port::name);
     const std::optional<Edge> edge = key != signature.end() ? key->edge : network.find(name);
-    if (!edge) fail("the model has no tensor named ", quote(name));
+    if (!edge) {
+      fail("the model has no tensor named ", quote(name),
+           signature.empty() ? ""
+                             : "\n  a SavedModel cannot be cut inside its functions: freeze it with "
+                               "convert_variables_to_constants_v2");
+    }
     ports.push_back({name, *edge});
   }
   return ports;

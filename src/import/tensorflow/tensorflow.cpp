@@ -48,8 +48,13 @@ DeclaredInput from_type(const std::string& name, const Type& type) {
 
 DType input_type(int type) {
   if (const std::optional<DType> dtype = parse_dtype(type_name(type))) return *dtype;
+  if (type_name(type) == "resource") {
+    unsupported("it is a variable that the graph does not hold",
+                "\n  save a SavedModel, or freeze the function with convert_variables_to_constants_v2");
+  }
   unsupported("its type is ", type_name(type), ", which is not supported",
-              "\n  cut the graph after the nodes that decode it, with kiln.read(inputs=)");
+              "\n  save a signature that takes numbers, or cut a frozen graph after the nodes that decode it, with "
+              "kiln.read(inputs=)");
 }
 
 Edges edges_of(const Ports& ports) {

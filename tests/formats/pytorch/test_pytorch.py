@@ -86,6 +86,15 @@ def test_a_shape_beyond_the_exported_range_is_refused_at_once(cases):
         kiln.read(cases / "related_sizes/model.pt2", shapes={"x": (40,), "y": (21,)})
 
 
+def test_a_fixed_size_stays_if_a_number_may_have_come_from_it(cases):
+    path = cases / "views/model.pt2"
+    port = next(port for port in kiln.read(path).inputs if port.shape and isinstance(port.shape[0], int))
+    kiln.read(path, shapes={port.name: port.shape})
+    for size in port.shape[0] + 1, "batch":
+        with pytest.raises(kiln.Error, match=r"cannot change: .* computed from it\n.*dynamic_shapes="):
+            kiln.read(path, shapes={port.name: (size, *port.shape[1:])})
+
+
 def test_a_fixed_batch_can_be_opened(cases):
     path, inputs, expected = first_run(cases / "core_operators")
     found = kiln.compile(path, shapes={"input": ("batch", 3)})(np.stack([inputs["input"]] * 4))

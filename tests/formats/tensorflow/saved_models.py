@@ -152,7 +152,16 @@ def network(library, name):
     return library.Model(x, layers.Bidirectional(layers.LSTM(4, return_sequences=True))(y))
 
 
+def saved_by_tensorflow(folder):
+    """A session cannot run it, since the graph restores only copies of Keras 3's variables."""
+    keras.utils.set_random_seed(0)
+    model, x = network(keras, "convolutional"), floats(2, 8, 8, 3)()
+    tf.saved_model.save(model, str(folder / "model"))
+    return Case("model", [({"inputs": x}, {"output_0": model(x).numpy()})])
+
+
 def keras_cases():
+    yield "keras_3_saved_by_tensorflow", saved_by_tensorflow
     tokens = [{"x": integers(*shape, low=0, high=5)} for shape in [(2, 6), (3, 1)]]
     feeds = {"convolutional": [{"x": floats(2, 8, 8, 3)}], "stateful": [{"x": floats(2, 4, 3)}] * 3}
     for name in "convolutional", "stateful", "masked", "bidirectional":
