@@ -85,7 +85,7 @@ Saved open_archive(const ModelFile& file, const ReadOptions& options) {
   const Datum metadata = parse_json(text_of(zip.member(kMetadataMember).bytes));
   return {parse_json(text_of(zip.member(kArchitectureMember).bytes)),
           parse_version(metadata.at("keras_version").text()), "",
-          options.weights ? weights_beside(file, options) : Hdf5(zip.member(kWeightsMember), file)};
+          options.weights ? weights_beside(file, options) : Hdf5(zip.member(kWeightsMember), file), zip};
 }
 
 [[noreturn]] void refuse_weights_alone() {

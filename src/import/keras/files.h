@@ -5,6 +5,7 @@
 #include "import/keras/hdf5.h"
 #include "import/keras/version.h"
 #include "import/options.h"
+#include "import/zip.h"
 
 namespace kiln::keras {
 
@@ -14,6 +15,8 @@ struct Saved {
   /// Empty unless the file says.
   std::string backend;
   Hdf5 weights;
+  /// Holds the layers' assets, if there is one.
+  std::optional<Zip> archive;
 };
 
 Saved open_saved(const ModelFile& file, const ReadOptions& options);

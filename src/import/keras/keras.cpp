@@ -116,7 +116,7 @@ DeclaredInput declare(const Source& source, const Port& port) try {
 Graph read(const ModelFile& file, const ReadOptions& options) {
   const Saved saved = open_saved(file, options);
   const Layer model = parse_model(saved.architecture, saved.version);
-  const Weights weights = find_weights(model, saved.weights, saved.version);
+  const Weights weights = find_weights(model, saved);
   const std::vector<Port> outputs = options.outputs ? named_tensors(model, *options.outputs) : model.outputs;
   if (outputs.empty()) fail("the model has no outputs");
 

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
+#include "import/json.h"
 #include "import/keras/layers/layers.h"
+#include "import/keras/literals.h"
 #include "support/error.h"
 
 namespace kiln::keras {
@@ -21,6 +24,10 @@ std::vector<Variable> variables_of(const Layer& layer) {
        "\n  the weights are another model's, or the layer is a custom one with the name of a built-in class");
 }
 
+[[noreturn]] void refuse_asset(const std::string& name) {
+  unsupported("a layer has adapted its ", quote(name), ", which only a .keras archive holds");
+}
+
 std::string joined(const std::string& group, const std::string& name) {
   return group.empty() || name.empty() ? group + name : group + "/" + name;
 }
@@ -29,8 +36,8 @@ std::string joined(const std::string& group, const std::string& name) {
 /// its class and a count. Its variables are "vars/0" and so on.
 class ObjectTree {
  public:
-  ObjectTree(const Hdf5& file, Version version) : file_(file), version_(version) {
-    for (const std::string& path : file.paths()) {
+  explicit ObjectTree(const Saved& saved) : file_(saved.weights), archive_(saved.archive), version_(saved.version) {
+    for (const std::string& path : file_.paths()) {
       const std::string plain = plain_path(path);
       paths_[plain] = path;
       if (const auto end = plain.rfind("/vars"); end != std::string::npos) groups_.insert(plain.substr(0, end));
@@ -101,10 +108,27 @@ class ObjectTree {
     }
   }
 
+  Tensor read_asset(const std::string& path) const {
+    if (!archive_) refuse_asset(path);
+    const auto member = std::ranges::find(archive_->names(), "assets/" + path, plain_path);
+    if (member == archive_->names().end()) fail("the archive lacks the asset ", quote(path));
+    std::istringstream lines{std::string(text_of(archive_->member(*member).bytes))};
+    Ints numbers;
+    for (std::int64_t number = 0; lines >> number;) numbers.push_back(number);
+    if (!lines.eof()) fail("the asset ", quote(path), " is not a list of integers");
+    return tensor_of(Datum::list_of(numbers), DType::kInt64);
+  }
+
   void read_variables(const Layer& layer, const std::string& group) {
     std::map<std::string, std::vector<std::string>> owners{{"", {}}};
-    for (const Variable& variable : variables_of(layer)) owners[variable.owner].push_back(variable.name);
     auto& weights = weights_[&layer];
+    for (const Variable& variable : variables_of(layer)) {
+      if (variable.role == Role::kAsset) {
+        weights.emplace(variable.name, read_asset(joined(group, variable.name + ".txt")));
+      } else {
+        owners[variable.owner].push_back(variable.name);
+      }
+    }
     for (const auto& [owner, names] : owners) {
       const auto path = [&, prefix = joined(joined(group, owner), "vars/")](std::size_t i) { return cat(prefix, i); };
       std::size_t found = 0;
@@ -115,6 +139,7 @@ class ObjectTree {
   }
 
   const Hdf5& file_;
+  const std::optional<Zip>& archive_;
   Version version_;
   std::map<std::string, std::string> paths_;  // by their plain form
   std::set<std::string> groups_;              // that have "vars"
@@ -143,6 +168,7 @@ std::vector<Slot> slots_of(const Layer& layer, Version version) {
   std::vector<Slot> slots;
   for (const Variable& variable : variables_of(layer)) {
     if (variable.role == Role::kBorrowed) continue;
+    if (variable.role == Role::kAsset) refuse_asset(variable.name);
     slots.push_back({&layer, variable.name, trainable && variable.role == Role::kTrained});
   }
   for (const Layer& part : layer.parts) std::ranges::move(slots_of(part, version), std::back_inserter(slots));
@@ -212,13 +238,14 @@ Weights listed_weights(const Layer& model, const Hdf5& file, const std::string& 
 
 }  // namespace
 
-Weights find_weights(const Layer& model, const Hdf5& file, Version version) {
+Weights find_weights(const Layer& model, const Saved& saved) {
+  const Hdf5& file = saved.weights;
   for (const char* root : {"model_weights", ""}) {
     if (file.has(root) && !long_list(file, root, "layer_names").empty()) {
-      return listed_weights(model, file, root, version);
+      return listed_weights(model, file, root, saved.version);
     }
   }
-  ObjectTree tree(file, version);
+  ObjectTree tree(saved);
   tree.visit(model, "");
   return tree.take();
 }

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "import/keras/hdf5.h"
+#include "import/keras/files.h"
 #include "import/keras/model.h"
 
 namespace kiln::keras {
@@ -12,6 +12,6 @@ namespace kiln::keras {
 /// Each layer's variables, by the names in its `LayerClass`. The layers round one that is refused may be left out.
 using Weights = std::map<const Layer*, std::map<std::string, Tensor>>;
 
-Weights find_weights(const Layer& model, const Hdf5& file, Version version);
+Weights find_weights(const Layer& model, const Saved& saved);
 
 }  // namespace kiln::keras

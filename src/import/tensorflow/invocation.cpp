@@ -38,7 +38,7 @@ const Handle& Invocation::handle(std::size_t position) const { return get<Handle
 
 const StructuralOperator* find_structural_operator(std::string_view name) {
   static const ConverterTable<StructuralOperator> table{plumbing_operators, function_operators, variable_operators,
-                                                        list_operators, complex_operators};
+                                                        table_operators,    list_operators,     complex_operators};
   return table.find(name);
 }
 

@@ -50,6 +50,7 @@ const StructuralOperator* find_complex_overload(const Operation& operation, cons
 StructuralOperators plumbing_operators();
 StructuralOperators function_operators();
 StructuralOperators variable_operators();
+StructuralOperators table_operators();
 StructuralOperators list_operators();
 StructuralOperators complex_operators();
 

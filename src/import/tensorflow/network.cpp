@@ -102,8 +102,8 @@ Edge Network::edge_in_function(const std::string& name) const {
   const int position = take_number(rest).value_or(0);
   const std::size_t colon = rest.rfind(':');
   const Id from = id_of(rest.substr(0, colon));
-  if (colon == std::string::npos) return {from, position};
-  return {from, output_position(operations_[from].kind, rest.substr(colon + 1)) + position};
+  if (colon == std::string::npos || !operations_[from].node) return {from, position};
+  return {from, output_position(*operations_[from].node, rest.substr(colon + 1)) + position};
 }
 
 std::optional<Edge> Network::find(const std::string& name) const {

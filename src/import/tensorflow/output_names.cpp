@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <array>
 
+#include "import/tensorflow/attributes.h"
 #include "support/error.h"
+#include "tensorflow/schema.pb.h"
 
 namespace kiln::tensorflow {
 namespace {
+
+/// Keeps a damaged number from overflowing.
+constexpr std::int64_t kDeepestRagged = 1 << 10;
 
 struct Outputs {
   std::string_view kind;
@@ -31,6 +36,7 @@ constexpr Outputs kOutputs[] = {
     {"Merge", {"output", "value_index"}},
     {"NonMaxSuppressionV4", {"selected_indices", "valid_outputs"}},
     {"NonMaxSuppressionV5", {"selected_indices", "selected_scores", "valid_outputs"}},
+    {"RaggedRange", {"rt_nested_splits", "rt_dense_values"}},
     {"SoftmaxCrossEntropyWithLogits", {"loss", "backprop"}},
     {"SparseFillEmptyRows", {"output_indices", "output_values", "empty_row_indicator", "reverse_index_map"}},
     {"SparseReorder", {"output_indices", "output_values"}},
@@ -54,7 +60,13 @@ constexpr Outputs kOutputs[] = {
 
 }  // namespace
 
-int output_position(std::string_view kind, std::string_view output) {
+int output_position(const proto::NodeDef& node, std::string_view output) {
+  std::string_view kind = node.op();
+  if (kind.starts_with("Ref")) kind.remove_prefix(3);
+  // This one comes after a list.
+  if (kind == "RaggedGather" && output == "output_dense_values") {
+    return static_cast<int>(std::clamp<std::int64_t>(attribute_of(node, "OUTPUT_RAGGED_RANK").i(), 0, kDeepestRagged));
+  }
   const Outputs* known = std::ranges::find(kOutputs, kind, &Outputs::kind);
   if (known == std::end(kOutputs)) return 0;
   const auto* found = std::ranges::find(known->names, output);

@@ -3,9 +3,11 @@
 
 #include <string_view>
 
+#include "import/tensorflow/parse.h"
+
 namespace kiln::tensorflow {
 
 /// An operator that is not known to have several outputs has one, which may be a list.
-int output_position(std::string_view kind, std::string_view output);
+int output_position(const proto::NodeDef& node, std::string_view output);
 
 }  // namespace kiln::tensorflow

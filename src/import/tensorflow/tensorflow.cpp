@@ -63,6 +63,25 @@ Edges edges_of(const Ports& ports) {
   return edges;
 }
 
+/// The operations that fill lookup tables when the model is loaded: themselves, or in version 2 by a function.
+Ids table_fillers(const Network& network, Library& library) {
+  const auto fills = [](const Operation& operation) {
+    return operation.kind == "LookupTableImportV2" || operation.kind == "InitializeTableV2";
+  };
+  Ids fillers;
+  for (Id id = 0; id < network.size(); ++id) {
+    const Operation& operation = network[id];
+    if (operation.inputs.empty() || network[operation.inputs[0].from].kind != "HashTableV2") continue;
+    if (operation.kind == "StatefulPartitionedCall") {
+      const Network& body = library.at(attribute_of(*operation.node, "f").func().name()).network;
+      if (std::ranges::any_of(body.effects(), [&](Id each) { return fills(body[each]); })) fillers.push_back(id);
+    } else if (fills(operation)) {
+      fillers.push_back(id);
+    }
+  }
+  return fillers;
+}
+
 void add_outputs(Graph& graph, const Results& results) {
   if (results.empty()) fail("the model has no outputs");
   std::set<std::string> names;
@@ -187,6 +206,7 @@ class Reader {
     Translator translator(file_, library_, variables, stacks_lists_);
     Results results;
     try {
+      translator.run(scope, table_fillers(network_, library_));
       results = results_of(translator, scope);
       expect_symbols_free(graph, inputs_, options_);
     } catch (const ListIsNotStacked&) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/sources.h"
+#include "support/error.h"
 
 namespace kiln::tensorflow {
 
@@ -34,6 +35,16 @@ void Variables::assign(const std::string& name, Value value) {
 Operand Variables::settled(const Operand& operand) {
   const auto* handle = std::get_if<Handle>(&operand);
   return handle && handle->is_reference ? read(handle->variable) : operand;
+}
+
+void Variables::fill_table(const std::string& name, const ops::KeyTable& content) {
+  if (&content.keys.graph() != &outermost_) unsupported("a table cannot be filled in a branch or a loop");
+  tables_.emplace(name, content);
+}
+
+const ops::KeyTable& Variables::table(const std::string& name) const {
+  if (!tables_.contains(name)) unsupported("the model does not fill the table ", quote(name), " from tensors");
+  return tables_.at(name);
 }
 
 Operands Variables::with_state(Operands operands) {

@@ -8,6 +8,7 @@
 #include "import/kept_variables.h"
 #include "import/tensorflow/checkpoint.h"
 #include "import/tensorflow/operand.h"
+#include "ops/key_table.h"
 
 namespace kiln::tensorflow {
 
@@ -25,6 +26,10 @@ class Variables {
   void assign(const std::string& name, Value value);
   /// Its value if it is a reference, and otherwise itself.
   Operand settled(const Operand& operand);
+
+  /// A lookup table keeps what it is first filled with.
+  void fill_table(const std::string& name, const ops::KeyTable& content);
+  const ops::KeyTable& table(const std::string& name) const;
 
   /// `operands`, and then the values of the state, which pass through every branch and loop.
   Operands with_state(Operands operands);
@@ -44,6 +49,7 @@ class Variables {
   KeptVariables kept_;
   std::map<std::string, Value> weights_;
   std::map<std::string, Operand> state_;
+  std::map<std::string, ops::KeyTable> tables_;
 };
 
 }  // namespace kiln::tensorflow

@@ -1,5 +1,7 @@
 """Layers that take no notice of time."""
 
+import functools
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -346,6 +348,24 @@ def categories(k, layers, ids, one, x):
         layers.CategoryEncoding(6, "one_hot")(one)
     ]
     return [*outputs, layers.Discretization([-1, 0.5, 2])(x), layers.Discretization([1, 2], output_mode="one_hot")(one)]
+
+
+@case(Input((6,), 9, "int64"), Input((1,), 9, "int64"))
+def integer_lookups(k, layers, ids, one):
+    lookup = functools.partial(layers.IntegerLookup, vocabulary=[4, 1, 7])
+    return [
+        *each(ids, lookup(), lookup(mask_token=2, num_oov_indices=3), lookup(invert=True, mask_token=2)),
+        *each(ids, lookup(vocabulary=[0, -1, 5, 3], mask_token=0), lookup(output_mode="count", mask_token=2)),
+        lookup(output_mode="multi_hot", max_tokens=6, pad_to_max_tokens=True)(ids),
+        lookup(vocabulary=list(range(8, -1, -1)), num_oov_indices=0, output_mode="one_hot")(one),
+    ]
+
+
+@case(Input((6,), 9, "int64"), flavours=[KERAS, OLD_KERAS])
+def adapted_lookup(k, layers, ids):
+    lookup = layers.IntegerLookup(mask_token=0)
+    lookup.adapt([3, 3, 8, 5, 5, 5])
+    return layers.Embedding(5, 2)(lookup(ids))
 
 
 @case((40, 2), (70,), flavours=NEW)

@@ -53,7 +53,7 @@ def steps(*shape):
 def randomize(model, random):
     """Many weights start as zeros or ones, which would hide a mix-up."""
     for weight in model.weights:
-        if "float" in str(weight.dtype):
+        if "float" in str(getattr(weight, "dtype", None)):  # a vocabulary has none
             values = random.normal(0, 0.5, tuple(weight.shape))
             weight.assign(np.array(abs(values) + 0.3 if "variance" in weight.name else values, weight.numpy().dtype))
     for layer in model._flatten_layers():

@@ -3,6 +3,7 @@
 import shutil
 
 import keras
+import numpy as np
 import tensorflow as tf
 import tf_keras
 from tensorflow.python.saved_model import loader_impl
@@ -136,6 +137,38 @@ def version_1(path, resource=False, text=False):
     builder.save(as_text=text)
 
 
+def table_of(keys, values, default):
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(np.int64(keys), values), default)
+
+
+def tables(path):
+    """One is long enough to be bisected, and one is read in a loop."""
+    module = tf.Module()
+    module.short = table_of([5, -7, 2], np.float32([0.5, 2, 3]), -1.0)
+    module.long = table_of(np.arange(100) * 37 % 101 - 2, np.arange(100), 1000)
+    module.words = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["unused"], [1]), 0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None, 4], tf.int64)])
+    def find(x):
+        return tf.map_fn(module.short.lookup, x, fn_output_signature=tf.float32), module.long[x], module.long.size()
+
+    tf.saved_model.save(module, path, find)
+
+
+def table_of_version_1(path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.int64, [None, 4])
+        y = table_of([5, -7, 2], np.int32([1, 2, 3]), 0)[x]
+        v1.saved_model.simple_save(session, path, {"x": x}, {"y": y}, v1.tables_initializer())
+
+
+def categories(library):
+    x = library.Input((4,), dtype="int64", name="x")
+    adapted = library.layers.IntegerLookup(output_mode="count")
+    adapted.adapt(np.int64([3, 3, 8, -2]))
+    return library.Model(x, [adapted(x), library.layers.IntegerLookup(vocabulary=[4, 1, 7], num_oov_indices=2)(x)])
+
+
 def network(library, name):
     layers = library.layers
     if name == "convolutional":
@@ -200,4 +233,9 @@ def cases():
     yield "saved_state_unsupported", saved_case(counting("unsupported"), refusal="ResourceApplyGradientDescent")
     yield "saved_version_1", saved_case(version_1, *rows, key="predict")
     yield "saved_version_1_text", saved_case(lambda path: version_1(path, True, True), *rows, key="predict")
+    keys = [{"x": integers(n, 4, dtype=np.int64)} for n in (9, 1)]
+    yield "saved_tables", saved_case(tables, *keys)
+    yield "saved_tables_version_1", saved_case(table_of_version_1, *keys)
+    yield "saved_tables_keras_3", saved_case(lambda path: categories(keras).export(path, verbose=False), *keys)
+    yield "saved_tables_keras_2", saved_case(lambda path: categories(tf_keras).save(path), *keys)
     yield from keras_cases()

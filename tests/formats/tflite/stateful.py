@@ -54,7 +54,8 @@ def basic_lstm(g):
 def bidirectional_lstm(merged, time_major, auxiliary=None):
     """`auxiliary` says whether a second input has weights of its own.
 
-    LiteRT misplaces the state of all but the first of a batch if outputs are merged and time is not major.
+    Merged outputs are tested with time as the major axis. Otherwise LiteRT steps through the batch's states by the
+    width of the merged output, which is twice theirs.
     """
 
     def build(g):

@@ -20,6 +20,8 @@ enum class Role {
   kFixed,
   /// Another layer's, which a .keras file stores here again.
   kBorrowed,
+  /// Integers, which a .keras file stores as the lines of a text file.
+  kAsset,
 };
 
 struct Variable {

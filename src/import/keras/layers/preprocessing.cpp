@@ -2,7 +2,10 @@
 #include "import/keras/layers/layers.h"
 #include "import/keras/layers/normalization.h"
 #include "import/keras/literals.h"
+#include "ops/arithmetic.h"
+#include "ops/key_table.h"
 #include "ops/lookups.h"
+#include "ops/requirements.h"
 #include "ops/sorting.h"
 
 namespace kiln::keras {
@@ -79,12 +82,63 @@ Value discretization(Call& call) {
   return cast(bins, call.is_keras2() ? dtype_named(declared.text()) : DType::kInt32);
 }
 
+Variables adapted_vocabulary(const Datum& config) {
+  return {{"vocabulary", config["vocabulary"].is_null(), Role::kAsset}};
+}
+
+/// Without the tokens for padding and for unknown numbers, with which a saved vocabulary may start.
+Value vocabulary_after(Call& call, const Ints& special) {
+  if (call.attribute("vocabulary").is(Datum::Kind::kText)) unsupported("a vocabulary in a file is not supported");
+  Value saved = call.variable("vocabulary");
+  if (!saved) saved = constant(call.graph(), tensor_of(call.attribute("vocabulary"), DType::kInt64));
+  saved = cast(flattened(saved), DType::kInt64);
+  const Dim count = std::min(std::ssize(special), saved.dim(0).value());
+  if (call.static_integers(slice_axis(saved, 0, 0, count), "vocabulary") != special) return saved;
+  return slice_axis(saved, 0, count, saved.dim(0) - count);
+}
+
+/// The indices are one for padding if it has a token, then some for unknown numbers, and then the vocabulary's.
+Value integer_lookup(Call& call) {
+  constexpr std::int64_t kMostUnknowns = 1 << 20;
+  call.ignore({"vocabulary_dtype", "vocabulary_size", "has_input_vocabulary", "salt"});
+  call.choice<bool>("oov_method", {{"floormod", true}});
+  const Value x = cast(call.masked_operands()[0].value(), DType::kInt64);
+  const auto number = [&](std::int64_t value) { return constant(call.graph(), tensor_of(value, DType::kInt64)); };
+  const bool gives_indices = call.text("output_mode", "int") == "int";
+  const std::int64_t first_unknown = call.has("mask_token") && gives_indices ? 1 : 0;
+  const std::int64_t unknowns = call.integer("num_oov_indices", 1);
+  if (unknowns < 0 || unknowns > kMostUnknowns) fail("it cannot have ", unknowns, " indices for unknown numbers");
+  const std::int64_t padding = call.integer("mask_token", 0);
+  const std::int64_t unknown = call.integer("oov_token", -1);
+  Ints special(first_unknown, padding);
+  special.insert(special.end(), unknowns, unknown);
+  const Value tokens = vocabulary_after(call, special);
+  const Value indices = iota(call.graph(), tokens.dim(0)) + number(std::ssize(special));
+  call.ignore({"max_tokens", "pad_to_max_tokens"});
+  if (gives_indices) call.ignore("sparse");
+
+  if (call.flag("invert")) {
+    const Value found = look_up({indices, tokens}, x, number(unknown));
+    return call.has("mask_token") ? where(equal(x, number(0)), number(padding), found) : found;
+  }
+  const Value spare = unknowns == 0 ? number(-1) : floor_mod(x, number(unknowns)) + number(first_unknown);
+  Value found = look_up({tokens, indices}, x, spare);
+  const Dim depth = call.flag("pad_to_max_tokens") ? call.integer("max_tokens") : tokens.dim(0) + std::ssize(special);
+  // In an encoding, padding is beyond every category.
+  const Value padded = dimension(call.graph(), gives_indices ? 0 : depth);
+  if (call.has("mask_token")) found = where(equal(x, number(padding)), padded, found);
+  if (unknowns == 0) require_all(less(number(-1), found), {"a number is not in the vocabulary"});
+  if (gives_indices) return found;
+  return cast(encode_categories(call, found, depth), call.is_keras2() ? call.float_type() : DType::kInt64);
+}
+
 }  // namespace
 
 LayerClasses preprocessing_layers() {
   return {
       {"CategoryEncoding", category_encoding},
       {"Discretization", discretization},
+      {"IntegerLookup", integer_lookup, adapted_vocabulary},
       {"Normalization", keeping_mask_in_keras3<feature_normalization>, adapted_statistics},
       {"Rescaling", keeping_mask_in_keras3<rescaling>},
   };

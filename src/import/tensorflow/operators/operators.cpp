@@ -6,10 +6,10 @@ namespace kiln::tensorflow {
 
 const Operator* find_operator(std::string_view name) {
   static const ConverterTable<Operator> table{
-      activation_operators,   arithmetic_operators, audio_operators,     detection_operators,     image_operators,
-      indexing_operators,     linear_operators,     logic_operators,     normalization_operators, ordering_operators,
-      quantization_operators, random_operators,     recurrent_operators, reduction_operators,     segment_operators,
-      shape_operators,        slicing_operators,    sparse_operators,    windowed_operators,
+      activation_operators,   arithmetic_operators, audio_operators,   detection_operators,     image_operators,
+      indexing_operators,     linear_operators,     logic_operators,   normalization_operators, ordering_operators,
+      quantization_operators, ragged_operators,     random_operators,  recurrent_operators,     reduction_operators,
+      segment_operators,      shape_operators,      slicing_operators, sparse_operators,        windowed_operators,
   };
   return table.find(name);
 }

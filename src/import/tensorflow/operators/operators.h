@@ -28,6 +28,7 @@ Operators logic_operators();
 Operators normalization_operators();
 Operators ordering_operators();
 Operators quantization_operators();
+Operators ragged_operators();
 Operators random_operators();
 Operators recurrent_operators();
 Operators reduction_operators();

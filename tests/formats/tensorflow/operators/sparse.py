@@ -1,4 +1,4 @@
-"""Segments and sparse tensors."""
+"""Segments, and sparse and ragged tensors."""
 
 import numpy as np
 import tensorflow as tf
@@ -133,6 +133,33 @@ def others():
     )
 
 
+def ragged():
+    def packed_tokens(x):
+        rows = tf.RaggedTensor.from_tensor(x, padding=0)[:, :3]
+        joined = tf.concat([tf.fill([tf.shape(x)[0], 1], 101), rows, rows], 1)
+        return joined.to_tensor(shape=[None, 6]), joined.to_tensor(-1), tf.gather(weights(4, 2), rows).to_tensor()
+
+    def nested(values, owners, indices):
+        inner = tf.RaggedTensor.from_value_rowids(values, owners, 5, validate=False)
+        outer = tf.RaggedTensor.from_row_splits(inner, np.int64([0, 2, 2, 5]), validate=False)
+        picked = tf.gather(outer, indices)
+        return inner.to_tensor([1.0, 2.0], shape=[7, 2, None]), outer.to_tensor(), picked.to_tensor()
+
+    def ranges(start, limit):
+        found = [
+            tf.ragged.range(start, limit, 2),
+            tf.ragged.range(4.0, tf.cast(limit, "float32"), -0.75, row_splits_dtype="int32"),
+        ]
+        return [(each.values, each.row_splits) for each in found]
+
+    sizes = [{"b": 4, "n": 5}, {"b": 1, "n": 1}]
+    yield "ragged_tokens", graph_case(packed_tokens, integers("b", "n", low=0, high=3), sizes=sizes)
+    owners, indices = np.int64([0, 0, 0, 2, 3, 3]), np.int32([[2, 0], [1, 2]])
+    # In a function, outputs go by their names.
+    yield "ragged_nested", graph_case(tf.function(nested, autograph=False), floats(6, 2), owners, indices)
+    yield "ragged_ranges", graph_case(tf.function(ranges, autograph=False), integers(6), integers(6))
+
+
 def cases():
-    for family in (segments, products, others):
+    for family in (segments, products, others, ragged):
         yield from family()
