@@ -14,9 +14,9 @@ Ids targets_of(const Network& function) {
 
 }  // namespace
 
-Routine::Routine(const proto::Function& function)
+Routine::Routine(const proto::Function& function, const Functions& others)
     : arity(function.signature().input_arg_size()),
-      network(function),
+      network(function, others),
       targets(targets_of(network)),
       structure(network, targets) {
   for (const Id id : targets) {
@@ -32,7 +32,7 @@ Library::Library(const proto::GraphDef& graph) {
 
 const Routine& Library::at(const std::string& name) {
   if (!has(name)) fail("the model is truncated or damaged: it has no function named ", quote(name));
-  return routines_.try_emplace(name, *functions_.at(name)).first->second;
+  return routines_.try_emplace(name, *functions_.at(name), functions_).first->second;
 }
 
 }  // namespace kiln::tensorflow

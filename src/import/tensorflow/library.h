@@ -10,7 +10,7 @@ namespace kiln::tensorflow {
 
 /// A function, ready to be translated.
 struct Routine {
-  explicit Routine(const proto::Function& function);
+  Routine(const proto::Function& function, const Functions& others);
   Routine(const Routine&) = delete;
 
   std::size_t arity;
@@ -29,7 +29,7 @@ class Library {
   const Routine& at(const std::string& name);
 
  private:
-  std::map<std::string, const proto::Function*> functions_;
+  Functions functions_;
   std::map<std::string, Routine> routines_;
 };
 

@@ -29,6 +29,13 @@ std::string kind_of(const proto::NodeDef& node) {
   return node.op();
 }
 
+int result_position(const proto::Function& function, const std::string& name) {
+  const auto& results = function.signature().output_arg();
+  const auto found = std::ranges::find_if(results, [&](const auto& result) { return result.name() == name; });
+  if (found == results.end()) fail("the function ", quote(function.signature().name()), " has no result ", quote(name));
+  return static_cast<int>(found - results.begin());
+}
+
 }  // namespace
 
 Ids sources_of(const Edges& edges) {
@@ -51,14 +58,14 @@ Network::Network(const proto::GraphDef& graph) {
   });
 }
 
-Network::Network(const proto::Function& function) {
+Network::Network(const proto::Function& function, const Functions& others) {
   for (const auto& argument : function.signature().input_arg()) add(argument.name(), nullptr);
   for (const proto::NodeDef& node : function.node_def()) add(node.name(), &node);
-  connect([&](const std::string& name) { return edge_in_function(name); });
+  connect([&](const std::string& name) { return edge_in_function(name, others); });
   for (const auto& result : function.signature().output_arg()) {
     const auto found = std::ranges::find(function.ret(), result.name(), &proto::Function::Result::key);
     if (found == function.ret().end()) fail("a function does not give its result ", quote(result.name()));
-    results_.push_back(edge_in_function(found->value()));
+    results_.push_back(edge_in_function(found->value(), others));
   }
   for (const auto& effect : function.control_ret()) effects_.push_back(id_of(effect.value()));
   // A function of version 1 lists no effects, and runs its assignments all the same.
@@ -97,13 +104,17 @@ Id Network::id_of(const std::string& name) const {
 }
 
 /// An argument is "name", and anything else "node:output:position", where the output is one that its operator declares.
-Edge Network::edge_in_function(const std::string& name) const {
+Edge Network::edge_in_function(const std::string& name, const Functions& others) const {
   std::string rest = name;
   const int position = take_number(rest).value_or(0);
   const std::size_t colon = rest.rfind(':');
   const Id from = id_of(rest.substr(0, colon));
-  if (colon == std::string::npos || !operations_[from].node) return {from, position};
-  return {from, output_position(*operations_[from].node, rest.substr(colon + 1)) + position};
+  const proto::NodeDef* node = operations_[from].node;
+  if (colon == std::string::npos || !node) return {from, position};
+  const std::string output = rest.substr(colon + 1);
+  const auto called = others.find(node->op());
+  const int first = called == others.end() ? output_position(*node, output) : result_position(*called->second, output);
+  return {from, first + position};
 }
 
 std::optional<Edge> Network::find(const std::string& name) const {

@@ -40,11 +40,13 @@ struct Operation {
   Ids needs() const;
 };
 
+using Functions = std::map<std::string, const proto::Function*>;
+
 class Network {
  public:
   explicit Network(const proto::GraphDef& graph);
-  /// Its arguments are the first operations.
-  explicit Network(const proto::Function& function);
+  /// Its arguments are the first operations. Each of `others` may be an operator in it.
+  Network(const proto::Function& function, const Functions& others);
 
   const Operation& operator[](Id id) const { return operations_[id]; }
   Id size() const { return static_cast<Id>(operations_.size()); }
@@ -64,7 +66,7 @@ class Network {
   void add(const std::string& name, const proto::NodeDef* node);
   void connect(const std::function<Edge(const std::string&)>& edge_named);
   Id id_of(const std::string& name) const;
-  Edge edge_in_function(const std::string& name) const;
+  Edge edge_in_function(const std::string& name, const Functions& others) const;
 
   std::vector<Operation> operations_;
   std::unordered_map<std::string, Id> ids_;

@@ -79,3 +79,25 @@ def test_a_list_that_is_stacked_is_one_tensor_even_if_sizes_cannot_be_proved_equ
     kiln.compile(cases / "v2_two_batches" / "model.pb", dump=tmp_path)
     (body,) = re.findall(r"= while\(.*?\n  }", next(tmp_path.glob("*imported.kir")).read_text(), re.DOTALL)
     assert (body.count("= concat("), body.count("= scatter(")) == (0, 1)
+
+
+def test_a_function_that_is_an_operator_in_another_has_its_results_told_apart(tmp_path):
+    real = "type: DT_FLOAT"
+    (tmp_path / "graph.pbtxt").write_text(f"""
+        node {{ name: "x" op: "Placeholder" attr {{ key: "dtype" value {{ {real} }} }}
+                attr {{ key: "shape" value {{ shape {{ dim {{ size: 2 }} }} }} }} }}
+        node {{ name: "y" op: "Second" input: "x" }}
+        library {{
+          function {{
+            signature {{ name: "Both" input_arg {{ name: "a" {real} }}
+                         output_arg {{ name: "same" {real} }} output_arg {{ name: "negated" {real} }} }}
+            node_def {{ name: "minus" op: "Neg" input: "a" }}
+            ret {{ key: "same" value: "a" }} ret {{ key: "negated" value: "minus:y:0" }}
+          }}
+          function {{
+            signature {{ name: "Second" input_arg {{ name: "a" {real} }} output_arg {{ name: "b" {real} }} }}
+            node_def {{ name: "both" op: "Both" input: "a" }}
+            ret {{ key: "b" value: "both:negated:0" }}
+          }}
+        }}""")
+    np.testing.assert_array_equal(kiln.compile(tmp_path / "graph.pbtxt")(np.float32([1, 2])), [-1, -2])
