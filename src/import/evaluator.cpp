@@ -121,6 +121,7 @@ std::optional<Dim> apply_to_dims(Function function, DType dtype, const Dim& a, c
       const std::optional<Dim> quotient = truncated_quotient(a, b);
       return quotient ? std::optional(a - *quotient * b) : std::nullopt;
     }
+    case kAnd: return is_static({a, b}) ? std::optional<Dim>(a.value() & b.value()) : std::nullopt;
     case kMin: return min(a, b);
     case kMax: return max(a, b);
     case kEqual: return 1 - max(is_less(a, b), is_less(b, a));

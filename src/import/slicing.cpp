@@ -43,6 +43,14 @@ Value gather_along(Value x, std::int64_t axis, Value start, Value end, Value ste
   return take(x, start + iota(x.graph(), count) * step, axis);
 }
 
+/// `count` times `size`.
+Shape equal_sizes(std::int64_t count, const Dim& size) {
+  // Far more than any model has, and few enough that a damaged number does not exhaust the memory.
+  constexpr std::int64_t kMostParts = 1 << 16;
+  if (count < 0 || count > kMostParts) fail("a tensor cannot be split into ", count, " parts");
+  return Shape(count, size);
+}
+
 }  // namespace
 
 Value slice_along(Value x, std::int64_t axis, Dim start, Dim end, std::int64_t step) {
@@ -93,8 +101,18 @@ Values split_along(Value x, std::int64_t axis, const Shape& sizes) {
   return parts;
 }
 
-Value pad_in_turn(Value x, const Shape& before, const Shape& after,
-                  const std::function<Value(Value, const Shape&, const Shape&)>& pad_by) {
+Values split_evenly(Value x, std::int64_t axis, std::int64_t count) {
+  if (count < 1) fail("a tensor cannot be split into ", count, " parts");
+  return split_along(x, axis, equal_sizes(count, floor_div(x.dim(axis), count)));
+}
+
+Values unstack_along(Value x, std::int64_t axis, std::int64_t count) {
+  Values parts = split_along(x, axis, equal_sizes(count, 1));
+  for (Value& part : parts) part = squeeze(part, {axis});
+  return parts;
+}
+
+Value pad_in_turn(Value x, const Shape& before, const Shape& after, const Padder& pad_by) {
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
     Shape own_before(x.rank());
     Shape own_after(x.rank());
@@ -104,6 +122,16 @@ Value pad_in_turn(Value x, const Shape& before, const Shape& after,
     if (!x.dim(axis).is_constant()) x = slice_axis(x, axis, 0, bind(dimension(x.graph(), x.dim(axis)), "size"));
   }
   return x;
+}
+
+Value pad_by_pairs(Evaluator& evaluator, Value x, Value paddings, const Padder& pad_by) {
+  const Shape amounts = evaluator.extents(paddings);
+  if (std::ssize(amounts) != 2 * x.rank())
+    fail("expected two paddings for each axis of ", x.shape(), ", not ", amounts);
+  Shape before;
+  Shape after;
+  for (std::size_t i = 0; i < amounts.size(); ++i) (i % 2 == 0 ? before : after).push_back(amounts[i]);
+  return evaluator.known_dims(paddings) ? pad_by(x, before, after) : pad_in_turn(x, before, after, pad_by);
 }
 
 }  // namespace kiln

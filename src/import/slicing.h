@@ -19,10 +19,16 @@ Value take_at(Evaluator& evaluator, Value x, Value indices, std::int64_t axis);
 
 /// `sizes` are required to add up to the axis.
 Values split_along(Value x, std::int64_t axis, const Shape& sizes);
+Values split_evenly(Value x, std::int64_t axis, std::int64_t count);
+/// The `count` slices along `axis`, which each drops.
+Values unstack_along(Value x, std::int64_t axis, std::int64_t count);
+
+using Padder = std::function<Value(Value, const Shape& before, const Shape& after)>;
 
 /// For amounts that are data. Those make each extent a long sum, and the strides products of such sums, which take
 /// minutes to compile. So the axes are padded in turn, and each extent becomes one symbol.
-Value pad_in_turn(Value x, const Shape& before, const Shape& after,
-                  const std::function<Value(Value, const Shape& before, const Shape& after)>& pad_by);
+Value pad_in_turn(Value x, const Shape& before, const Shape& after, const Padder& pad_by);
+/// The integers `paddings` are the amounts before and after the first axis, then the next, and so on.
+Value pad_by_pairs(Evaluator& evaluator, Value x, Value paddings, const Padder& pad_by);
 
 }  // namespace kiln

@@ -93,6 +93,11 @@ Value diagonal_matrix(Value values) {
   return where(equal(offset, scalar_like(offset, 0)), expand_dims(values, {-1}), scalar_like(values, 0));
 }
 
+Value identity_matrix(Graph& graph, const Type& type) {
+  const Value offset = offsets_in(graph, type.shape);
+  return cast(equal(offset, scalar_like(offset, 0)), type.dtype);
+}
+
 Value band_part(Value x, Value below, Value above) {
   const auto within = [](Value distance, Value bound) {
     bound = cast(bound, DType::kInt64);

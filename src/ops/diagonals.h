@@ -20,6 +20,8 @@ Value take_diagonals(Value x, const Diagonals& diagonals = {}, Value fill = {});
 Value put_diagonals(Value x, Value values, const Diagonals& diagonals = {});
 /// Square matrices that are zero but for `values` on the main diagonal.
 Value diagonal_matrix(Value values);
+/// It need not be square.
+Value identity_matrix(Graph& graph, const Type& type);
 
 /// `x`, but zero further than `below` under the main diagonal or `above` over it. Those are integer scalars, and a
 /// negative one is no bound.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/arithmetic.h"
 #include "ops/fixed_point.h"
 #include "ops/map.h"
 
@@ -25,7 +26,6 @@ struct Fixed {
   Value sharpened(Value x, int bits) const { return saturate(shift_left(x, bits), width); }
 };
 
-Value is_below_zero(Value x) { return less(x, scalar_like(x, 0)); }
 Value is_zero(Value x) { return equal(x, scalar_like(x, 0)); }
 
 /// From -1/4 up to 0, by Taylor's series round the middle.
@@ -79,7 +79,7 @@ Value fixed_inverse_of_one_plus(Value x, int width) {
 Value fixed_sigmoid(Value x, int integer_bits, int width) {
   const Fixed fixed{x.graph(), width};
   const Value upper = fixed_inverse_of_one_plus(fixed_exp(-abs(x), integer_bits, width), width);
-  return where(is_zero(x), fixed.of(0.5), where(is_below_zero(x), fixed.one() - upper, upper));
+  return where(is_zero(x), fixed.of(0.5), where(is_negative(x), fixed.one() - upper, upper));
 }
 
 Value fixed_tanh(Value x, int integer_bits, int width) {
@@ -87,7 +87,7 @@ Value fixed_tanh(Value x, int integer_bits, int width) {
   // One more integer bit doubles a number.
   const Value exp = fixed_exp(-abs(x), integer_bits + 1, width);
   const Value magnitude = fixed.sharpened(twice_inverse_of_one_plus(fixed, exp) - fixed.of(1, 2), 2);
-  return where(is_zero(x), x, where(is_below_zero(x), -magnitude, magnitude));
+  return where(is_zero(x), x, where(is_negative(x), -magnitude, magnitude));
 }
 
 InverseRoot fixed_inverse_root(Value x) {

@@ -35,12 +35,6 @@ Value shift_left(Value x, int bits) { return bits == 0 ? x : shift_left(x, scala
 Value shift_right(Value x, Value bits) { return map(kShiftRight, {x, bits}); }
 Value shift_right(Value x, int bits) { return bits == 0 ? x : shift_right(x, scalar_like(x, bits)); }
 
-Value round_half_away(Value x) {
-  // Adding a half would round the number just below it up to one.
-  const double almost_half = x.dtype() == DType::kFloat64 ? std::nextafter(0.5, 0.0) : std::nextafter(0.5F, 0.0F);
-  return where(less(x, scalar_like(x, 0)), map(kCeil, {x - almost_half}), map(kFloor, {x + almost_half}));
-}
-
 Value rounding_shift(Value x, Value bits) {
   const Value half = half_of_power(bits);
   return shift_right(x + half + maximum(shift_right(x, 63), -half), bits);

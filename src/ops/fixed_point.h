@@ -7,12 +7,11 @@
 
 namespace kiln::ops {
 
-/// These four take any integer type, and `round_half_away` any float.
+/// These four take any integer type.
 Value shift_left(Value x, Value bits);
 Value shift_left(Value x, int bits);
 Value shift_right(Value x, Value bits);
 Value shift_right(Value x, int bits);
-Value round_half_away(Value x);
 
 /// Divides by a power of two. Halves round away from zero.
 Value rounding_shift(Value x, Value bits);

@@ -2,6 +2,7 @@
 
 #include "ops/operands.h"
 #include "ops/ops.h"
+#include "ops/requirements.h"
 #include "support/error.h"
 
 namespace kiln::ops {
@@ -27,6 +28,39 @@ Values tuple_indices(Value table, Value indices, std::int64_t batch_rank) {
   for (std::int64_t i = 0; i < indices.dim(-1).value(); ++i)
     all.push_back(squeeze(slice_axis(indices, -1, i, 1), {-1}));
   return all;
+}
+
+Value take_along_broadcasting(Value x, Value indices, std::int64_t axis) {
+  if (indices.rank() != x.rank()) fail("the indices ", indices.shape(), " must have the rank of ", x.shape());
+  axis = normalize_axis(axis, x.rank());
+  Shape shape = x.shape();
+  shape[axis] = 1;
+  indices = broadcast_to(indices, broadcast_shapes(shape, indices.shape()));
+  shape = indices.shape();
+  shape[axis] = x.dim(axis);
+  x = broadcast_to(x, shape);
+  return gather(x, element_indices(x, indices, axis));
+}
+
+Value take_masked(Value x, Value mask) {
+  const Shape shape = broadcast_shapes(x.shape(), mask.shape());
+  const Value places = compact(flattened(broadcast_to(mask, shape)));
+  return gather(flattened(broadcast_to(x, shape)), {places});
+}
+
+Value repeated_positions(Value counts, std::optional<Dim> total) {
+  Graph& graph = counts.graph();
+  if (counts.rank() != 1) fail("expected a vector of counts, not ", counts.shape());
+  counts = cast(counts, DType::kInt64);
+  require_within(counts, 0, INT32_MAX, "count");
+  const Dim found = bind(sum(counts, {0}), "count");
+  if (total) require(graph, *total - found, {"the counts add up to ", found, ", not ", *total});
+  const Dim size = total.value_or(found);
+  // A position is the number of runs that have ended before it.
+  const Value ends = cumulative(Function::kAdd, counts, 0);
+  const Value ones = full(graph, ends.type(), 1);
+  const Value marks = scatter(full(graph, {DType::kInt64, {size + 1}}, 0), ones, {ends}, Function::kAdd);
+  return cumulative(Function::kAdd, slice_axis(marks, 0, 0, size), 0);
 }
 
 Value nonzero(Value x) {

@@ -10,6 +10,14 @@ Values element_indices(Value x, Value indices, std::int64_t axis);
 /// An index for each leading axis of `table`: first the place in the batch, then the last axis of `indices`, unpacked.
 Values tuple_indices(Value table, Value indices, std::int64_t batch_rank = 0);
 
+/// NumPy's `take_along_axis`, with `x` and `indices` broadcast together along the other axes.
+Value take_along_broadcasting(Value x, Value indices, std::int64_t axis);
+/// The elements at which `mask` is true, as a vector. The two broadcast together.
+Value take_masked(Value x, Value mask);
+/// Each position of the vector `counts`, as many times as the count there. There are `total` of them, or a fresh
+/// symbol's worth.
+Value repeated_positions(Value counts, std::optional<Dim> total = {});
+
 /// The places of the elements that are not zero, as int64 [axis, element].
 Value nonzero(Value x);
 

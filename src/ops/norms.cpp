@@ -1,5 +1,7 @@
 #include "ops/norms.h"
 
+#include <cmath>
+
 #include "ops/arithmetic.h"
 #include "ops/ops.h"
 #include "support/error.h"
@@ -11,6 +13,15 @@ Value log_sum_exp(Value x, const Ints& axes, KeepDims keep) {
   const Value shift = where(is_finite(largest), largest, scalar_like(x, 0));
   const Value result = log(sum(exp(x - shift), axes, kKeepDims)) + shift;
   return keep ? result : squeeze(result, axes);
+}
+
+Value vector_norm(Value x, double order, const Ints& axes, KeepDims keep) {
+  if (order == 0) return sum(cast(cast(x, DType::kBool), x.dtype()), axes, keep);
+  if (order == 1) return sum(abs(x), axes, keep);
+  if (order == 2) return sqrt(sum(x * x, axes, keep));
+  if (std::isinf(order)) return reduce(order > 0 ? Function::kMax : Function::kMin, abs(x), axes, keep);
+  const auto raised = [](Value y, double exponent) { return power(y, scalar_like(y, exponent)); };
+  return raised(sum(raised(abs(x), order), axes, keep), 1 / order);
 }
 
 Value standardize_groups(Value x, std::int64_t groups, double epsilon) {

@@ -2,6 +2,7 @@
 
 #include "ops/control.h"
 #include "ops/indexing.h"
+#include "ops/lookups.h"
 #include "ops/map.h"
 #include "ops/requirements.h"
 #include "ops/views.h"
@@ -20,13 +21,7 @@ Value top_positions(Value x, std::int64_t axis, const Dim& k, bool largest) {
   return move_axis(reshape(external("top_k", operands, {{DType::kInt64, {rows, k}}}, {})[0], shape), -1, axis);
 }
 
-Value take_along(Value x, Value positions, std::int64_t axis) {
-  Values indices;
-  for (std::int64_t i = 0; i < x.rank(); ++i) {
-    indices.push_back(i == normalize_axis(axis, x.rank()) ? positions : coordinate(x.graph(), positions.shape(), i));
-  }
-  return gather(x, indices);
-}
+Value take_along(Value x, Value positions, std::int64_t axis) { return gather(x, element_indices(x, positions, axis)); }
 
 Value reverse_prefixes(Value x, Value lengths) {
   lengths = require_shape(cast(lengths, DType::kInt64), {x.dim(1)},

@@ -1,11 +1,29 @@
 #include "ops/overlap_add.h"
 
+#include <algorithm>
+
 #include "ops/control.h"
 #include "ops/indexing.h"
+#include "ops/joining.h"
 #include "ops/map.h"
+#include "ops/sources.h"
 #include "ops/views.h"
+#include "support/error.h"
 
 namespace kiln::ops {
+
+Value window_columns(Value x, const Shape& sizes, const Sliding& sliding) {
+  if (x.rank() != std::ssize(sizes) + 2) fail("a window of ", sizes, " does not suit ", x.shape());
+  const Shape counts = window_counts(x.graph(), {x.shape().begin() + 2, x.shape().end()}, sizes, sliding);
+  Shape before = sliding.before;
+  Shape after = sliding.after;
+  for (Shape* amounts : {&before, &after}) amounts->insert(amounts->begin(), 2, 0);
+  const Value padded = pad(x, scalar_like(x, 0), before, after);
+  const Value windows = window(padded, axes_between(2, x.rank()), sizes, sliding.strides, sliding.dilations);
+  Ints order = axes_between(0, windows.rank());
+  std::rotate(order.begin() + 2, order.begin() + x.rank(), order.end());
+  return reshape(transpose(windows, order), {x.dim(0), x.dim(1) * product(sizes), product(counts)});
+}
 
 Value overlap_add(Value windows, const Shape& extents, const Shape& sizes, const Sliding& sliding) {
   Graph& graph = windows.graph();

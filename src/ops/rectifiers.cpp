@@ -8,6 +8,8 @@
 
 namespace kiln::ops {
 
+Value standard_selu(Value x) { return selu(x, 1.6732632423543772, 1.0507009873554805); }
+
 Value hard_swish(Value x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 Value mish(Value x) { return x * tanh(softplus(x)); }
 Value celu(Value x, double alpha) { return rectified(x, (exp(x / alpha) - 1) * alpha); }

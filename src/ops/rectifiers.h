@@ -5,6 +5,8 @@
 
 namespace kiln::ops {
 
+/// SELU, with the constants that make it self-normalising.
+Value standard_selu(Value x);
 Value hard_swish(Value x);
 Value mish(Value x);
 Value celu(Value x, double alpha);

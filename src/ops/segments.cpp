@@ -1,7 +1,6 @@
 #include "ops/segments.h"
 
-#include <cfloat>
-
+#include "ops/arithmetic.h"
 #include "ops/indexing.h"
 #include "ops/map.h"
 #include "ops/reductions.h"
@@ -10,15 +9,6 @@
 
 namespace kiln::ops {
 namespace {
-
-double greatest_finite(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat16: return 0x1.ffcp15;
-    case DType::kBfloat16: return 0x1.fep127;
-    case DType::kFloat32: return FLT_MAX;
-    default: return DBL_MAX;
-  }
-}
 
 Value empty_segment(Function combiner, Value x) {
   if (is_float(x.dtype()) && combiner == Function::kMin) return scalar_like(x, greatest_finite(x.dtype()));

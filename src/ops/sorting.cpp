@@ -40,4 +40,10 @@ Value search_sorted(Value sorted, Value values, bool after_equals) {
   return found;
 }
 
+Value bucketize(Value x, const std::vector<double>& boundaries) {
+  x = cast(x, x.dtype() == DType::kFloat64 ? x.dtype() : DType::kFloat32);
+  return search_sorted(constant(x.graph(), Tensor::of_floats(x.dtype(), {std::ssize(boundaries)}, boundaries)), x,
+                       true);
+}
+
 }  // namespace kiln::ops

@@ -31,15 +31,11 @@ class Suite:
 
 SUITES = {
     "keras": Suite("keras", "tensorflow-venv"),
-    #
     "paddle": Suite("paddle", "paddle-venv"),
     "paddle2": Suite("paddle", "paddle2-venv", "legacy_cases"),
-    #
     "pytorch": Suite("pytorch", "bench-venv"),
-    #
     "tensorflow": Suite("tensorflow", "tensorflow-venv"),
     "tensorflow-graphs": Suite("tensorflow", "tensorflow-venv", "graph_cases"),
-    #
     "tflite": Suite("tflite", "tensorflow-venv"),
 }
 

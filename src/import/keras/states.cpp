@@ -1,7 +1,8 @@
 #include "import/keras/states.h"
 
+#include <algorithm>
+
 #include "ops/control.h"
-#include "ops/ports.h"
 #include "support/text.h"
 
 namespace kiln::keras {
@@ -13,8 +14,7 @@ Value States::find(const Layer& layer, std::size_t position, const Type& type, c
   }
   // The halves of a Bidirectional layer have one scope.
   const std::string name = cat(scope, layer.is_listed ? "" : "/" + layer.attribute, "/state_", position);
-  const int input = static_cast<int>(graph_.inputs().size());
-  return kept_.emplace_back(Kept{&layer, position, input, graph_.add_input(name, type)}).value;
+  return kept_.emplace_back(Kept{&layer, position, name, variables_.add(name, type, {})}).value;
 }
 
 void States::keep(const Layer& layer, const Values& values) {
@@ -23,14 +23,8 @@ void States::keep(const Layer& layer, const Values& values) {
   }
 }
 
-void States::add_outputs() const {
-  for (const Kept& kept : kept_) {
-    const Graph::Input& input = graph_.inputs()[kept.input];
-    const Shape& shape = input.value.shape();
-    graph_.set_origins(input.value->origins);
-    const Value next = ops::require_shape(kept.value, shape, {"a state must stay ", shape});
-    graph_.add_output(input.name + "_next", ops::mark_state(next, {kept.input, shape}), kept.input);
-  }
+void States::add_outputs() {
+  variables_.add_outputs([&](const std::string& name) { return std::ranges::find(kept_, name, &Kept::name)->value; });
 }
 
 }  // namespace kiln::keras

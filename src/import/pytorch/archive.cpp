@@ -130,12 +130,7 @@ Item Archive::weight(Graph& graph, const std::string& name) const {
   const ModelFile data = zip_.member(member);
   const Tensor memory(dtype, {std::ssize(data.bytes) / size_of(dtype)}, data.bytes, data.owner);
   if (!is_complex) return laid_out(memory, *layout, graph);
-  return complex_of_pairs(laid_out(memory, with_parts(*layout), graph));
-}
-
-bool Archive::is_zero(const std::string& name) const {
-  const ModelFile data = zip_.member(payload(name).member);
-  return std::ranges::all_of(data.bytes, [](std::byte each) { return each == std::byte{0}; });
+  return complex_item(ops::Complex::from_pairs(laid_out(memory, with_parts(*layout), graph)));
 }
 
 bool Archive::is_tied(const std::string& name) const {

@@ -20,9 +20,8 @@ class Archive {
 
   /// A parameter, a buffer or a constant, as a view of a range of the file. A complex one is a list of its parts.
   Item weight(Graph& graph, const std::string& name) const;
-  /// Whether all the memory that it lies in is zero.
-  bool is_zero(const std::string& name) const;
-  /// Whether another weight lies in that memory too.
+
+  /// Whether another weight lies in the same memory.
   bool is_tied(const std::string& name) const;
 
  private:

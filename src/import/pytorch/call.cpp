@@ -189,13 +189,14 @@ Dim Call::offset(std::string_view name, std::optional<Dim> fallback) {
 Shape Call::sizes(std::string_view name) { return dims_of(name, false); }
 Shape Call::offsets(std::string_view name) { return dims_of(name, true); }
 
-Values Call::parts(std::string_view name) {
+ops::Complex Call::parts(std::string_view name) {
   const Datum& given = required(name);
   if (const Datum& number = given["as_complex"]; !number.is_null()) {
     return {value_of(number.at("real").real()), value_of(number.at("imag").real())};
   }
   if (!given["tensor"].is_null() && is_complex(variable(name).read())) {
-    return std::get<List>(variable(name).read().content).tensors;
+    const Values both = std::get<List>(variable(name).read().content).tensors;
+    return {both[0], both[1]};
   }
   const Value x = tensor(name);
   return {x, ops::full(graph(), x.type(), 0)};

@@ -4,6 +4,7 @@
 #include "import/call.h"
 #include "import/pytorch/program.h"
 #include "import/pytorch/storage.h"
+#include "ops/complex.h"
 
 namespace kiln::pytorch {
 
@@ -47,7 +48,7 @@ class Call : public BasicCall {
   Shape offsets(std::string_view name);
 
   /// The real and the imaginary part of a tensor or a number, which need not be complex.
-  Values parts(std::string_view name);
+  ops::Complex parts(std::string_view name);
   /// From now on each tensor of floats stands for that part of itself.
   void choose_part(std::size_t part) { part_ = part; }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "import/kept_variables.h"
 #include "import/pytorch/archive.h"
 #include "import/pytorch/assumptions.h"
 #include "import/pytorch/fixed_sizes.h"
@@ -15,9 +16,6 @@
 
 namespace kiln::pytorch {
 namespace {
-
-/// Kiln's state starts as zeros. For a buffer that does not, this one says whether the model has run.
-constexpr const char* kStartedName = "(started)";
 
 /// What stays the same from one translation of a program to the next.
 struct Source {
@@ -60,9 +58,9 @@ class Reader {
   }
 
   Graph finish() {
-    for (const std::string& name : state_)
-      add_state_output(weight_name(name), real_tensor(translator_.find(name).read()));
-    if (started_) add_state_output(kStartedName, ops::scalar(graph_, DType::kBool, 1));
+    std::map<std::string, Value> last;
+    for (const std::string& name : state_) last[weight_name(name)] = real_tensor(translator_.find(name).read());
+    kept_.add_outputs([&](const std::string& weight) { return last.at(weight); });
     graph_.set_origins({});
     return std::move(graph_);
   }
@@ -117,7 +115,6 @@ class Reader {
     }
     for (const DeclaredInput& input : declared_) expect_sizes_replaceable(body, input, options_);
     const std::map<std::string, Item> items = add_inputs(graph_, declared_, options_);
-    const std::map<std::string, Value> state = add_state_inputs();
 
     std::map<std::string, Given> given;
     for (const auto& [name, path] : source_.signature.inputs) {
@@ -130,38 +127,27 @@ class Reader {
     check_assumptions(draft_, source_.archive.program(), given);
     for (const auto& [name, item] : items) translator_.define(name, given.contains(name) ? given.at(name).value : item);
     for (const auto& [name, weight] : source_.signature.weights) {
-      if (is_used(name)) add_weight(name, state.contains(name) ? state.at(name) : Value());
+      if (is_used(name)) add_weight(name);
     }
   }
 
-  std::map<std::string, Value> add_state_inputs() {
-    std::map<std::string, Value> inputs;
-    for (const std::string& name : state_) {
-      const DeclaredInput declared = declared_input(source_.body, name);
-      const std::optional<Layout> layout = Layout::of(source_.body.annotation(name));
-      if (!layout || source_.archive.is_tied(weight_name(name))) {
-        unsupported("the model writes to ", quote(weight_name(name)), ", which shares its memory with another weight");
-      }
-      inputs[name] = graph_.add_input(weight_name(name), {declared.dtype, to_shape(layout->sizes)});
-    }
-    const auto starts_as_zero = [&](const std::string& name) { return source_.archive.is_zero(weight_name(name)); };
-    if (!std::ranges::all_of(state_, starts_as_zero)) started_ = graph_.add_input(kStartedName, {DType::kBool, {}});
-    return inputs;
-  }
-
-  void add_weight(const std::string& name, Value state) try {
-    graph_.set_origins({weight_name(name)});
-    if (state && source_.archive.is_zero(weight_name(name))) return translator_.define(name, state);
-    const Item saved = source_.archive.weight(graph_, weight_name(name));
-    translator_.define(name, state ? ops::where(started_, state, real_tensor(saved)) : saved);
+  void add_weight(const std::string& name) try {
+    const std::string& weight = weight_name(name);
+    graph_.set_origins({weight});
+    const Item saved = source_.archive.weight(graph_, weight);
+    if (std::ranges::count(state_, name) == 0) return translator_.define(name, saved);
+    if (source_.archive.is_tied(weight))
+      unsupported("the model writes to it, but it shares its memory with another weight");
+    const Value initial = real_tensor(saved);
+    translator_.define(name, kept_.add(weight, initial.type(), initial));
   } catch (const Error& error) {
     throw error.within(cat("weight ", quote(weight_name(name))));
   }
 
-  void add_output(const std::string& name, Value x, std::optional<int> alias = {}) {
+  void add_output(const std::string& name, Value x) {
     if (std::ranges::count(graph_.outputs(), name, &Graph::Output::name) > 0)
       fail("there are two outputs named ", quote(name));
-    graph_.add_output(name, x, alias);
+    graph_.add_output(name, x);
   }
 
   void add_user_outputs() {
@@ -182,11 +168,6 @@ class Reader {
     }
   }
 
-  void add_state_output(const std::string& name, Value next) {
-    const int input = std::ranges::find(graph_.inputs(), name, &Graph::Input::name) - graph_.inputs().begin();
-    add_output(name + ".updated", ops::mark_state(next, {input, next.shape()}), input);
-  }
-
   const Source& source_;
   const ReadOptions& options_;
   Names state_;
@@ -198,7 +179,7 @@ class Reader {
   Datum::Fields outputs_;
   Schedule schedule_;
   std::vector<DeclaredInput> declared_;
-  Value started_;
+  KeptVariables kept_{graph_};
 };
 
 }  // namespace

@@ -90,12 +90,7 @@ Value strided(Value memory, const Shape& shape, const Shape& strides, const Dim&
   return gather(memory, {positions});
 }
 
-Item complex_of_pairs(Value pairs) {
-  require(pairs.graph(), pairs.dim(-1) - 2, {"expected a last axis of two parts, not ", pairs.shape()});
-  return List{pairs.dtype(), {squeeze(slice_axis(pairs, -1, 0, 1), {-1}), squeeze(slice_axis(pairs, -1, 1, 1), {-1})}};
-}
-
-Value pairs_of(const Values& parts) { return concat({expand_dims(parts[0], {-1}), expand_dims(parts[1], {-1})}, -1); }
+Item complex_item(const Complex& z) { return List{z.real.dtype(), {z.real, z.imaginary}}; }
 
 Value real_tensor(const Item& item) {
   if (is_complex(item)) unsupported("a complex tensor cannot be passed in or out; use torch.view_as_real");

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "import/item.h"
+#include "ops/complex.h"
 
 namespace kiln::pytorch {
 
@@ -52,9 +53,8 @@ Value strided(Value memory, const Shape& shape, const Shape& strides, const Dim&
 /// `x`, with `updates` in place of `view`, which comes from it through the first operand of each node.
 Value with_view_replaced(Value x, Value view, Value updates);
 
-/// A complex tensor is a list of its real and its imaginary part. This makes one from a last axis of two.
-Item complex_of_pairs(Value pairs);
-Value pairs_of(const Values& parts);
+/// A complex tensor is a list of its real and its imaginary part.
+Item complex_item(const ops::Complex& z);
 /// Refuses a complex one.
 Value real_tensor(const Item& item);
 inline bool is_complex(const Item& item) { return std::holds_alternative<List>(item.content); }

@@ -6,16 +6,12 @@
 #include <vector>
 
 #include "import/tensorflow/tensor_list.h"
+#include "ops/complex.h"
 
 namespace kiln::tensorflow {
 
-/// The parts have one type and shape.
-struct Complex {
-  Value real;
-  Value imaginary;
-
-  bool operator==(const Complex&) const = default;
-};
+/// Its parts have one type and shape.
+using ops::Complex;
 
 /// Stands for a variable.
 struct Handle {

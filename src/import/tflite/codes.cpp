@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/arithmetic.h"
 #include "ops/fixed_point.h"
 #include "ops/ops.h"
 

@@ -14,9 +14,6 @@ namespace {
 
 using namespace ops;
 
-constexpr double kSeluAlpha = 1.6732632423543772;
-constexpr double kSeluScale = 1.0507009873554805;
-
 Value sparse_plus(Value x) {
   const Value raised = maximum(x + 1, scalar_like(x, 0));
   const Value below_one = less(x, scalar_like(x, 1));
@@ -50,7 +47,7 @@ constexpr NamedActivation kNamedActivations[] = {
     {"mish", mish},
     {"relu", relu},
     {"relu6", [](Value x) { return clamp(x, 0, 6); }},
-    {"selu", [](Value x) { return selu(x, kSeluAlpha, kSeluScale); }},
+    {"selu", standard_selu},
     {"sigmoid", sigmoid},
     {"silu", [](Value x) { return swish(x); }},
     {"soft_shrink", [](Value x) { return soft_shrink(x, 0.5); }, kKeras3},

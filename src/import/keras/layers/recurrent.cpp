@@ -1,13 +1,12 @@
 // Recurrent layers: what they do round their cells, and the two directions of Bidirectional.
 #include "import/keras/layers/cells.h"
 #include "import/keras/layers/layers.h"
+#include "ops/rearranging.h"
 
 namespace kiln::keras {
 namespace {
 
 using namespace ops;
-
-Value reversed_along(Value x, std::int64_t axis) { return slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1); }
 
 /// Keras 2 has them after the sequences in the first argument.
 Flows given_states(Call& call) {
@@ -71,7 +70,7 @@ Flows recurrent(Call& call) {
   Flows results{y};
   if (call.flag("return_sequences")) {
     // Outputs come in the order of the steps, though their mask does not.
-    y = move_axis(steps.reverse ? reversed_along(y, 0) : y, 0, time);
+    y = move_axis(steps.reverse ? flip(y, {0}) : y, 0, time);
     results = {{y, call.version() < kSequencesLoseMasks ? sequences.mask() : Value()}};
   }
   if (call.flag("return_state")) results.insert(results.end(), run.states.begin(), run.states.end());
@@ -101,7 +100,7 @@ Flows bidirectional(Call& call) {
   const bool whole = is_set(first.config, "return_sequences");
   const Value a = cast(forward[0].value(), call.float_type());
   Value b = cast(backward[0].value(), call.float_type());
-  if (whole) b = reversed_along(b, is_set(first.config, "time_major") ? 0 : 1);
+  if (whole) b = flip(b, {is_set(first.config, "time_major") ? 0 : 1});
   const Value mask = whole && call.version() < kSequencesLoseMasks ? call.operands()[0].mask() : Value();
   Flows results{{a, mask}, {b, mask}};
   if (call.has("merge_mode")) {

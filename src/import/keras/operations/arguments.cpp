@@ -4,6 +4,7 @@
 
 #include "import/keras/literals.h"
 #include "ops/promotion.h"
+#include "ops/rearranging.h"
 
 namespace kiln::keras {
 
@@ -20,9 +21,7 @@ Value as_tensor(Call& call, const Datum& argument) {
   const Flows flows = call.flows_in(argument);
   if (flows.empty()) return constant(call.graph(), tensor_of(argument));
   if (!argument.is(Datum::Kind::kList)) return flows[0].value();
-  Values rows = promoted(call, argument.list());
-  for (Value& row : rows) row = expand_dims(row, {0});
-  return concat(rows, 0);
+  return stack(promoted(call, argument.list()), 0);
 }
 
 Value subject(Call& call) { return as_tensor(call, first_argument(call)); }

@@ -1,5 +1,4 @@
 // Arithmetic, comparisons and conversions.
-#include <numbers>
 #include <numeric>
 
 #include "import/keras/operations/arguments.h"
@@ -55,8 +54,6 @@ Value squared_difference(Value a, Value b) { return squared(a - b); }
 Value unequal(Value a, Value b) { return map(kNot, {equal(a, b)}); }
 Value inverse_root(Value x) { return 1.0 / sqrt(x); }
 Value reciprocal(Value x) { return 1.0 / x; }
-Value binary_logarithm(Value x) { return log(x) * std::numbers::log2e; }
-Value decimal_logarithm(Value x) { return log(x) * std::numbers::log10e; }
 
 Value quotient_or_zero(Value a, Value b) {
   const Value zero = scalar_like(a, 0);
@@ -72,11 +69,7 @@ Value true_divide(Call& call) {
   return dividend / cast(pair[1], dtype);
 }
 
-Value rounded(Call& call) {
-  const Value x = subject(call);
-  if (call.integer("decimals", 0) != 0) unsupported("decimals are not supported");
-  return is_float(x.dtype()) ? map(kRound, {x}) : x;
-}
+Value rounded(Call& call) { return round_decimals(subject(call), call.integer("decimals", 0), round_half_even); }
 
 Value clipped(Call& call) {
   const Values operands = promoted(call, {call.argument(0, {"x"}), call.argument(1, {"x_min", "clip_value_min"}),
@@ -159,9 +152,9 @@ LayerClasses elementwise_operations() {
       {"less", of_pair<kLess>},
       {"less_equal", of_pair<kLessEqual>},
       {"log", of_float<kLog>},
-      {"log10", formula_of_float<decimal_logarithm>},
+      {"log10", formula_of_float<ops::log10>},
       {"log1p", of_float<kLog1p>},
-      {"log2", formula_of_float<binary_logarithm>},
+      {"log2", formula_of_float<ops::log2>},
       {"logical_and", logical<kAnd>},
       {"logical_not", [](Call& call) { return map(kNot, {cast(subject(call), DType::kBool)}); }},
       {"logical_or", logical<kOr>},

@@ -6,15 +6,11 @@
 #include "import/slicing.h"
 #include "ops/batched_take.h"
 #include "ops/lookups.h"
-#include "ops/ordering.h"
 
 namespace kiln::keras {
 namespace {
 
 using namespace ops;
-
-/// More than any model has results of one operation.
-constexpr std::int64_t kMostParts = 1 << 16;
 
 Dim one_dim(Call& call, const Datum& argument, const Dim& fallback = 0) {
   const Shape dims = argument.is_null() ? Shape{fallback} : as_dims(call, argument);
@@ -81,12 +77,7 @@ Value gathered(Call& call) {
 
 Value taken_along(Call& call) {
   const Value x = call.has("axis") ? subject(call) : flattened(subject(call));
-  const std::int64_t axis = normalize_axis(call.integer("axis", 0), x.rank());
-  const Value indices = indices_argument(call);
-  if (indices.rank() != x.rank()) fail("the indices ", indices.shape(), " must have the rank of ", x.shape());
-  Shape others = x.shape();
-  others[axis] = 1;
-  return take_along(x, broadcast_to(indices, broadcast_shapes(others, indices.shape())), axis);
+  return take_along_broadcasting(x, indices_argument(call), call.integer("axis", 0));
 }
 
 Value one_hot_of(Call& call) {
@@ -96,10 +87,7 @@ Value one_hot_of(Call& call) {
   return cast(hot, dtype_argument(call, "dtype", DType::kFloat32));
 }
 
-Shape equal_parts(const Dim& extent, std::int64_t count) {
-  if (count < 1 || count > kMostParts) fail("cannot cut ", extent, " elements into ", count, " parts");
-  return Shape(count, floor_div(extent, count));
-}
+Flows as_flows(const Values& parts) { return {parts.begin(), parts.end()}; }
 
 /// TensorFlow lists the sizes of the parts, and Keras the places between them.
 Flows split_parts(Call& call) {
@@ -107,26 +95,22 @@ Flows split_parts(Call& call) {
   const std::int64_t axis = call.integer("axis", 0);
   const Datum& given = call.argument(1, {"indices_or_sections", "num_or_size_splits"});
   call.ignore("num");
+  if (given.is(Datum::Kind::kInteger)) return as_flows(split_evenly(x, axis, given.integer()));
   Shape sizes = as_dims(call, given);
-  if (given.is(Datum::Kind::kInteger)) {
-    sizes = equal_parts(x.dim(axis), given.integer());
-  } else if (!call.is_keras2()) {
+  if (!call.is_keras2()) {
     sizes.push_back(x.dim(axis));
     std::adjacent_difference(sizes.begin(), sizes.end(), sizes.begin());
   } else if (const auto rest = std::ranges::find(sizes, Dim(-1)); rest != sizes.end()) {
     *rest = x.dim(axis) - std::accumulate(sizes.begin(), sizes.end(), Dim(1));
   }
-  const Values parts = split_along(x, axis, sizes);
-  return {parts.begin(), parts.end()};
+  return as_flows(split_along(x, axis, sizes));
 }
 
 Flows unstacked(Call& call) {
   const Value x = subject(call);
   const std::int64_t axis = call.integer("axis", 0);
   const std::int64_t count = call.has("num") ? call.integer("num") : x.dim(axis).value();
-  Flows parts;
-  for (const Value& part : split_along(x, axis, equal_parts(count, count))) parts.emplace_back(squeeze(part, {axis}));
-  return parts;
+  return as_flows(unstack_along(x, axis, count));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "import/keras/operations/arguments.h"
 #include "import/shaping.h"
-#include "ops/roll.h"
+#include "ops/rearranging.h"
 
 namespace kiln::keras {
 namespace {
@@ -31,17 +31,10 @@ Value permuted_axes(Call& call) {
   const Datum& given = call.argument(1, {"axes", "perm"});
   Ints permutation = given.is_null() ? axes_between(0, x.rank()) : as_integers(call, given);
   if (given.is_null()) std::ranges::reverse(permutation);
-  for (std::int64_t& axis : permutation) axis = normalize_axis(axis, x.rank());
-  return transpose(x, permutation);
+  return permute(x, permutation);
 }
 
-Value swapped_axes(Call& call) {
-  const Value x = subject(call);
-  Ints permutation = axes_between(0, x.rank());
-  std::swap(permutation[normalize_axis(call.integer("axis1"), x.rank())],
-            permutation[normalize_axis(call.integer("axis2"), x.rank())]);
-  return transpose(x, permutation);
-}
+Value swapped_axes(Call& call) { return swap_axes(subject(call), call.integer("axis1"), call.integer("axis2")); }
 
 Value moved_axis(Call& call) {
   const Ints from = axes_argument(call, "source");
@@ -52,19 +45,9 @@ Value moved_axis(Call& call) {
 
 Value joined_along(Call& call) { return concat(operand_list(call), call.integer("axis")); }
 
-Value stacked(Call& call) {
-  const std::int64_t axis = call.integer("axis", 0);
-  Values parts = operand_list(call);
-  for (Value& part : parts) part = expand_dims(part, {axis});
-  return concat(parts, axis);
-}
+Value stacked(Call& call) { return stack(operand_list(call), call.integer("axis", 0)); }
 
-Value tiled(Call& call) {
-  const Value x = subject(call);
-  Shape counts = dims_argument(call, {"repeats", "multiples"});
-  if (counts.size() < x.rank()) counts.insert(counts.begin(), x.rank() - counts.size(), 1);
-  return tile(expand_dims(x, axes_between(0, counts.size() - x.rank())), counts);
-}
+Value tiled(Call& call) { return tile_trailing(subject(call), dims_argument(call, {"repeats", "multiples"})); }
 
 Value repeated(Call& call) {
   const Shape counts = dims_argument(call, {"repeats"});
@@ -73,21 +56,14 @@ Value repeated(Call& call) {
 }
 
 Value flipped(Call& call) {
-  Value x = subject(call);
-  for (const std::int64_t axis : call.axes("axis", x.rank(), axes_between(0, x.rank()))) {
-    x = slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
-  }
-  return x;
+  const Value x = subject(call);
+  return flip(x, call.axes("axis", x.rank(), axes_between(0, x.rank())));
 }
 
 Value rolled(Call& call) {
-  Value x = subject(call);
+  const Ints axes = call.has("axis") ? axes_argument(call) : Ints();
   const Shape shifts = dims_argument(call, {"shift"});
-  if (!call.has("axis") && shifts.size() == 1) return reshape(roll(flattened(x), 0, shifts[0]), x.shape());
-  const Ints axes = axes_argument(call);
-  if (shifts.size() != axes.size() && shifts.size() != 1) fail("there must be a shift for each axis");
-  for (std::size_t i = 0; i < axes.size(); ++i) x = roll(x, axes[i], shifts[i % shifts.size()]);
-  return x;
+  return roll_axes(subject(call), axes, shifts.size() == 1 && axes.size() > 1 ? Shape(axes.size(), shifts[0]) : shifts);
 }
 
 Value padded(Call& call) {

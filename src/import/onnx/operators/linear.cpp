@@ -1,7 +1,7 @@
 // Products of matrices and tensors.
 #include "import/onnx/operators/operators.h"
-#include "ops/determinant.h"
 #include "ops/recurrence.h"
+#include "ops/solving.h"
 
 namespace kiln::onnx {
 namespace {

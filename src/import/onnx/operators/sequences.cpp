@@ -1,5 +1,6 @@
 // Operators on sequences and optionals.
 #include "import/onnx/operators/operators.h"
+#include "ops/rearranging.h"
 
 namespace kiln::onnx {
 namespace {
@@ -71,9 +72,8 @@ Value concat_from_sequence(Call& call) {
   const bool stacks = call.flag("new_axis");
   require(call.graph(), is_less(length_of(sequence), 1), {"cannot join the tensors of an empty sequence"});
   if (const auto* list = std::get_if<List>(&sequence.content)) {
-    Values parts = call.draft().local(list->tensors);
-    for (Value& part : parts) part = stacks ? expand_dims(part, {axis}) : part;
-    return concat(parts, axis);
+    const Values parts = call.draft().local(list->tensors);
+    return stacks ? stack(parts, axis) : concat(parts, axis);
   }
   const Packed all = packed(call.draft(), sequence);
   return stacks ? move_axis(stack(all.sequence, outline_of(all)), 0, axis)

@@ -2,6 +2,7 @@
 #include "import/paddle/operators/operators.h"
 #include "import/slicing.h"
 #include "ops/nonlinearities.h"
+#include "ops/rearranging.h"
 #include "ops/rectifiers.h"
 #include "ops/statistics.h"
 
@@ -67,19 +68,13 @@ Value softmax_along(Call& call) {
 }
 
 Value max_of_groups(Call& call) {
-  const Value x = call.input(0);
-  const std::int64_t axis = normalize_axis(call.integer("axis", 1), x.rank());
-  const std::int64_t groups = call.integer("groups");
-  if (groups < 1) fail("there cannot be ", groups, " groups");
-  Shape shape = x.shape();
-  shape[axis] = groups;
-  shape.insert(shape.begin() + axis, floor_div(x.dim(axis), groups));
-  return reduce(Function::kMax, reshape(x, shape), {axis + 1});
+  const std::int64_t axis = normalize_axis(call.integer("axis", 1), call.input(0).rank());
+  return reduce(Function::kMax, split_axis(call.input(0), axis, call.integer("groups")), {axis + 1});
 }
 
 Value gated_swish(Call& call) {
   const Value x = call.input(0);
-  const Values halves = call.optional_input(1) ? call.inputs() : split_along(x, -1, Shape(2, floor_div(x.dim(-1), 2)));
+  const Values halves = call.optional_input(1) ? call.inputs() : split_evenly(x, -1, 2);
   return halves[0] * sigmoid(halves[0]) * halves[1];
 }
 

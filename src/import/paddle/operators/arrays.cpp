@@ -1,6 +1,7 @@
 // Tensor arrays, which Python's lists become where a loop changes them.
 #include "import/control_flow.h"
 #include "import/paddle/operators/operators.h"
+#include "ops/rearranging.h"
 
 namespace kiln::paddle {
 namespace {
@@ -60,9 +61,7 @@ Value join_elements(Call& call) {
   const std::int64_t axis = call.integer("axis", 0);
   const bool stacks = call.flag("use_stack");
   if (std::holds_alternative<List>(array.content)) {
-    Values parts = call.tensors(0);
-    for (Value& part : parts) part = stacks ? expand_dims(part, {axis}) : part;
-    return concat(parts, axis);
+    return stacks ? stack(call.tensors(0), axis) : concat(call.tensors(0), axis);
   }
   const Packed all = packed(call.draft(), array);
   if (stacks) return move_axis(stack(all.sequence, outline_of(all)), 0, axis);

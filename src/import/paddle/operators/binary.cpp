@@ -63,7 +63,6 @@ Value quotient(Call& call) {
 Value differs(Value a, Value b) { return map(kNot, {equal(a, b)}); }
 Value exceeds(Value a, Value b) { return less(b, a); }
 Value reaches(Value a, Value b) { return less_equal(b, a); }
-Value with_sign_of(Value a, Value b) { return where(sign_bit(b), -abs(a), abs(a)); }
 
 Value step_function(Value x, Value at_zero) {
   const Value zero = scalar_like(x, 0);
@@ -72,7 +71,7 @@ Value step_function(Value x, Value at_zero) {
 
 template <Function kExtremum>
 Value skipping_nan(Value a, Value b) {
-  return where(is_nan(a), b, where(is_nan(b), a, map(kExtremum, {a, b})));
+  return extremum_of_numbers(kExtremum, a, b);
 }
 
 template <Function kShift>
@@ -88,12 +87,10 @@ Value tolerance(Call& call, std::size_t position, std::string_view name, DType d
   return scalar(call.graph(), dtype, std::strtod(call.text(name).c_str(), nullptr));
 }
 
-Value is_close(Call& call) {
+Value are_close(Call& call) {
   const Value a = call.input(0);
-  const Value b = call.input(1);
-  const Value limit = tolerance(call, 3, "atol", a.dtype()) + tolerance(call, 2, "rtol", a.dtype()) * abs(b);
-  const Value close = map(kOr, {equal(a, b), map(kAnd, {less_equal(abs(a - b), limit), is_finite(b)})});
-  return call.flag("equal_nan") ? map(kOr, {close, map(kAnd, {is_nan(a), is_nan(b)})}) : close;
+  const Value relative = tolerance(call, 2, "rtol", a.dtype());
+  return is_close(a, call.input(1), relative, tolerance(call, 3, "atol", a.dtype()), call.flag("equal_nan"));
 }
 
 Value everywhere(Value x) { return reduce(kAnd, x, axes_between(0, x.rank())); }
@@ -122,14 +119,14 @@ Operators binary_operators() {
   return {
       {"add", arithmetic<kAdd, kOr>},
       {"add_n", add_all},
-      {"allclose", [](Call& call) { return everywhere(is_close(call)); }},
+      {"allclose", [](Call& call) { return everywhere(are_close(call)); }},
       {"atan2", formula<atan2>},
       {"bitwise_and", paired<kAnd>},
       {"bitwise_left_shift", shift_bits<kShiftLeft>},
       {"bitwise_or", paired<kOr>},
       {"bitwise_right_shift", shift_bits<kShiftRight>},
       {"bitwise_xor", paired<kXor>},
-      {"copysign", formula<with_sign_of>},
+      {"copysign", formula<copy_sign>},
       {"divide", quotient},
       {"elementwise_pow", formula<power>},
       {"equal", paired<kEqual>},
@@ -140,7 +137,7 @@ Operators binary_operators() {
       {"greater_equal", formula<reaches>},
       {"greater_than", formula<exceeds>},
       {"heaviside", formula<step_function>},
-      {"isclose", is_close},
+      {"isclose", are_close},
       {"lerp", [](Call& call) { return call.input(0) + call.input(2) * (call.input(1) - call.input(0)); }},
       {"less_equal", paired<kLessEqual>},
       {"less_than", paired<kLess>},

@@ -52,14 +52,7 @@ Sliding folding_of(Call& call) {
 }
 
 Value unfold_windows(Call& call) {
-  const Value x = of_rank(call.input(0), 4);
-  const Shape sizes = to_shape(call.integers("kernel_sizes"));
-  const Sliding sliding = folding_of(call);
-  const Shape counts = window_counts(call.graph(), {x.dim(2), x.dim(3)}, sizes, sliding);
-  const Value framed = pad(x, scalar_like(x, 0), {0, 0, sliding.before[0], sliding.before[1]},
-                           {0, 0, sliding.after[0], sliding.after[1]});
-  const Value windows = window(framed, {2, 3}, sizes, sliding.strides, sliding.dilations);
-  return reshape(transpose(windows, {0, 1, 4, 5, 2, 3}), {x.dim(0), x.dim(1) * product(sizes), product(counts)});
+  return window_columns(call.input(0), to_shape(call.integers("kernel_sizes")), folding_of(call));
 }
 
 Value fold_windows(Call& call) {

@@ -1,7 +1,7 @@
 // Operators that turn scores into sequences, or into a loss.
 #include "import/paddle/operators/operators.h"
 #include "import/slicing.h"
-#include "ops/lookups.h"
+#include "ops/ordering.h"
 #include "ops/recurrence.h"
 #include "ops/requirements.h"
 #include "ops/statistics.h"
@@ -13,14 +13,11 @@ using namespace ops;
 
 using enum Function;
 
-/// For each row, the element at its own one of `positions`, which has the rank of `x`.
-Value picked(Value x, Value positions) { return gather(x, element_indices(x, positions, -1)); }
-
 /// Follows `parents` [time, batch, choice] back from `last` [batch, ...]. Gives where that ends, and each step's
 /// choice.
 Values trace_back(Value parents, Value last) {
   const auto step = [](const Capture&, const Values& elements, const Values& state) {
-    return Values{picked(elements[0], state[0]), state[0]};
+    return Values{take_along(elements[0], state[0], -1), state[0]};
   };
   return recur({{cast(parents, DType::kInt64)}, {last}, {last.type()}, true}, step);
 }
@@ -29,7 +26,7 @@ Values trace_back(Value parents, Value last) {
 Value gather_beams(Call& call) {
   const Value tokens = of_rank(call.input(0), 3);
   const Value beams = coordinate(call.graph(), {tokens.dim(1), tokens.dim(2)}, 1);
-  return picked(tokens, trace_back(reshape(call.input(1), tokens.shape()), beams)[1]);
+  return take_along(tokens, trace_back(reshape(call.input(1), tokens.shape()), beams)[1], -1);
 }
 
 /// The best score of each sequence, and its tags. With `include_bos_eos_tag`, the last row of the transitions scores
@@ -70,7 +67,7 @@ Values cross_entropy(Call& call) {
   const Value ignored = scalar_like(labels, call.integer("ignore_index", -100));
   if (call.flag("soft_label")) return {exp(logs), -sum(logs * labels, {axis}, kKeepDims)};
   const Value is_ignored = equal(labels, ignored);
-  const Value own = gather(logs, element_indices(logs, where(is_ignored, scalar_like(labels, 0), labels), axis));
+  const Value own = take_along(logs, where(is_ignored, scalar_like(labels, 0), labels), axis);
   return {exp(logs), where(is_ignored, scalar_like(own, 0), -own)};
 }
 

@@ -3,6 +3,7 @@
 #include "import/slicing.h"
 #include "ops/blocks.h"
 #include "ops/grid_sampling.h"
+#include "ops/rearranging.h"
 
 namespace kiln::paddle {
 namespace {
@@ -36,19 +37,8 @@ Value unshuffle_pixels(Call& call) {
       call, space_to_depth(channels_first(call), call.integer("downscale_factor"), DepthOrder::kChannelFirst));
 }
 
-/// Makes one axis two, of which the second has `inner` elements.
-Value in_runs(Value x, std::int64_t axis, const Dim& inner) {
-  if (provably_at_most(inner, 0)) fail("cannot divide axis ", axis, " of ", x.shape(), " by ", inner);
-  Shape shape = x.shape();
-  shape[axis] = inner;
-  shape.insert(shape.begin() + axis, floor_div(x.dim(axis), inner));
-  return reshape(x, shape);
-}
-
-Value shuffle_channels(Call& call, std::int64_t groups) {
-  const Value x = channels_first(call);
-  if (groups < 1) fail("there cannot be ", groups, " groups");
-  return in_data_format(call, reshape(move_axis(in_runs(x, 1, floor_div(x.dim(1), groups)), 1, 2), x.shape()));
+Value shuffle_groups(Call& call, std::int64_t groups) {
+  return in_data_format(call, shuffle_channels(channels_first(call), groups));
 }
 
 /// Of the frames of each clip, some channels come from the frame before and as many from the one after.
@@ -59,7 +49,7 @@ Value shift_frames(Call& call) {
   if (!(share >= 0 && share <= 0.5)) fail("shift_ratio must be from 0 to 0.5");
   const auto first = static_cast<std::int64_t>(channels * share);
   const auto second = static_cast<std::int64_t>(channels * 2 * share);
-  Values parts = split_along(in_runs(x, 0, call.integer("seg_num")), 2, {first, second - first, x.dim(1) - second});
+  Values parts = split_along(split_axis(x, 0, call.integer("seg_num")), 2, {first, second - first, x.dim(1) - second});
   const auto delayed = [](Value y, int by) {
     return pad_or_crop(y, scalar_like(y, 0), {0, by, 0, 0, 0}, {0, -by, 0, 0, 0});
   };
@@ -71,11 +61,11 @@ Value shift_frames(Call& call) {
 Operators image_operators() {
   return {
       {"affine_grid", transformed_grid},
-      {"channel_shuffle", [](Call& call) { return shuffle_channels(call, call.integer("groups")); }},
+      {"channel_shuffle", [](Call& call) { return shuffle_groups(call, call.integer("groups")); }},
       {"grid_sample", sample_at_grid},
       {"pixel_shuffle", shuffle_pixels},
       {"pixel_unshuffle", unshuffle_pixels},
-      {"shuffle_channel", [](Call& call) { return shuffle_channels(call, call.integer("group")); }},
+      {"shuffle_channel", [](Call& call) { return shuffle_groups(call, call.integer("group")); }},
       {"temporal_shift", shift_frames},
   };
 }

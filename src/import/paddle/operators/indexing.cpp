@@ -2,6 +2,8 @@
 #include "import/paddle/operators/operators.h"
 #include "import/slicing.h"
 #include "ops/lookups.h"
+#include "ops/ordering.h"
+#include "ops/rearranging.h"
 #include "ops/requirements.h"
 #include "ops/scatter_mean.h"
 
@@ -92,20 +94,11 @@ Value put_along(Call& call) {
   return scatter(x, updates, indices, combiner);
 }
 
-Value take_elements(Value x, Value indices, std::int64_t axis) { return gather(x, element_indices(x, indices, axis)); }
-
-Value select_masked(Call& call) {
-  const Shape shape = broadcast_shapes(call.input(0).shape(), call.input(1).shape());
-  return gather(flattened(broadcast_to(call.input(0), shape)),
-                {compact(flattened(broadcast_to(call.input(1), shape)))});
-}
-
 /// Each row comes from the tensor that its index names.
 Value multiplex(Call& call) {
-  Values choices = call.tensors(0);
-  for (Value& choice : choices) choice = expand_dims(choice, {0});
+  const Value choices = stack(call.tensors(0), 0);
   const Value indices = flattened(call.input(1));
-  return gather(concat(choices, 0), {indices, iota(call.graph(), indices.dim(0))});
+  return gather(choices, {indices, iota(call.graph(), indices.dim(0))});
 }
 
 Value count_bins(Call& call) {
@@ -137,12 +130,12 @@ Operators indexing_operators() {
       {"gather_nd", gather_tuples},
       {"index_add", add_at_slices},
       {"index_put", put_at},
-      {"index_sample", [](Call& call) { return take_elements(call.input(0), call.input(1), 1); }},
+      {"index_sample", [](Call& call) { return take_along(call.input(0), call.input(1), 1); }},
       {"index_select",
        [](Call& call) { return take(call.input(0), flattened(call.input(1)), call.integer("axis", 0)); }},
       {"legacy_one_hot", [](Call& call) { return one_hot_rows(call, squeeze(call.input(0), {-1})); }},
       {"lookup_table", [](Call& call) { return look_up(call, call.input(0), squeeze(call.input(1), {-1})); }},
-      {"masked_select", select_masked},
+      {"masked_select", [](Call& call) { return take_masked(call.input(0), call.input(1)); }},
       {"multiplex", multiplex},
       {"nonzero", [](Call& call) { return transpose(nonzero(call.input(0)), {1, 0}); }},
       {"one_hot", [](Call& call) { return one_hot_rows(call, call.input(0)); }},
@@ -150,7 +143,7 @@ Operators indexing_operators() {
       {"scatter", scatter_rows},
       {"scatter_nd_add", add_at_tuples},
       {"sequence_mask", length_mask},
-      {"take_along_axis", [](Call& call) { return take_elements(call.input(0), call.input(1), call.integer("axis")); }},
+      {"take_along_axis", [](Call& call) { return take_along(call.input(0), call.input(1), call.integer("axis")); }},
   };
 }
 

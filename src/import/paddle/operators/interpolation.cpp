@@ -1,6 +1,7 @@
 // Resizing images.
 #include "import/paddle/operators/operators.h"
 #include "import/slicing.h"
+#include "ops/arithmetic.h"
 #include "ops/resize.h"
 
 namespace kiln::paddle {
@@ -77,7 +78,7 @@ Value nearest_along(Value x, std::int64_t axis, const Growth& growth, bool align
   const Value count = cast(iota(graph, growth.extent), DType::kFloat32);
   if (aligns_corners) {
     const Value step = real_extent(graph, x.dim(axis) - 1) / real_extent(graph, max(growth.extent - 1, 1));
-    return take_clamped(x, axis, round_away(count * step));
+    return take_clamped(x, axis, round_half_away(count * step));
   }
   const Value step =
       growth.scale ? 1.0 / growth.scale : real_extent(graph, x.dim(axis)) / real_extent(graph, growth.extent);

@@ -3,14 +3,12 @@
 
 #include "import/paddle/operators/operators.h"
 #include "import/slicing.h"
+#include "ops/rearranging.h"
 
 namespace kiln::paddle {
 namespace {
 
 using namespace ops;
-
-/// Far more than any model has, and few enough to list.
-constexpr std::int64_t kMostParts = 1 << 16;
 
 Value join_along(Call& call) {
   Values parts = call.tensors(0);
@@ -21,17 +19,7 @@ Value join_along(Call& call) {
   return concat(parts, axis);
 }
 
-Value stack_along(Call& call) {
-  Values parts = call.tensors(0);
-  const std::int64_t axis = call.integer("axis", 0);
-  for (Value& part : parts) part = expand_dims(part, {axis});
-  return concat(parts, axis);
-}
-
-Values equal_parts(Value x, std::int64_t axis, std::int64_t count) {
-  if (count < 1 || count > kMostParts) fail("cannot split ", x.shape(), " into ", count, " parts");
-  return split_along(x, axis, Shape(count, floor_div(x.dim(axis), count)));
-}
+Value stack_along(Call& call) { return stack(call.tensors(0), call.integer("axis", 0)); }
 
 /// A section of -1 is what the others leave.
 Items split_sections(Call& call) {
@@ -39,25 +27,23 @@ Items split_sections(Call& call) {
   const std::int64_t axis = call.known_number(2, "axis", 0);
   const Value sections = call.list(1, "sections");
   const std::int64_t count = call.integer("num", 0);
-  if (sections.dim(0) == 0) return several(equal_parts(x, axis, count));
+  if (sections.dim(0) == 0) return several(split_evenly(x, axis, count));
   const Value rest = dimension(call.graph(), x.dim(axis)) - sum(sections, {0}) - 1;
   const Shape sizes = call.evaluator().extents(where(equal(sections, scalar_like(sections, -1)), rest, sections));
   return several(split_along(x, axis, sizes));
 }
 
-Items split_evenly(Call& call) {
-  return several(equal_parts(call.input(0), call.known_number(1, "axis"), call.integer("num")));
+Items split_equally(Call& call) {
+  return several(split_evenly(call.input(0), call.known_number(1, "axis"), call.integer("num")));
 }
 
-Items unstack_along(Call& call) {
+Items unstack_all(Call& call) {
   const Value x = call.input(0);
   const std::int64_t axis = call.integer("axis", 0);
   const std::int64_t given = call.integer("num", 0);
   const std::int64_t count =
       given > 0 ? given : call.static_integer(dimension(call.graph(), x.dim(axis)), "number of parts");
-  Values parts = equal_parts(x, axis, count);
-  for (Value& part : parts) part = squeeze(part, {axis});
-  return several(parts);
+  return several(unstack_along(x, axis, count));
 }
 
 /// `amounts` has a pair for each of `axes`.
@@ -102,10 +88,10 @@ Operators joining_operators() {
       {"pad2d", [](Call& call) { return pad_image(call, {2, 3}); }},
       {"pad3d", [](Call& call) { return pad_image(call, {4, 3, 2}); }},
       {"split", split_sections},
-      {"split_with_num", split_evenly},
+      {"split_with_num", split_equally},
       {"stack", stack_along},
-      {"unbind", unstack_along},
-      {"unstack", unstack_along},
+      {"unbind", unstack_all},
+      {"unstack", unstack_all},
   };
 }
 

@@ -2,10 +2,9 @@
 #include <algorithm>
 
 #include "import/paddle/operators/operators.h"
-#include "ops/determinant.h"
 #include "ops/diagonals.h"
 #include "ops/lookups.h"
-#include "ops/roll.h"
+#include "ops/products.h"
 #include "ops/solving.h"
 
 namespace kiln::paddle {
@@ -76,22 +75,7 @@ Value cross_product(Call& call) {
   const Value b = call.input(1);
   std::int64_t axis = call.integer("axis", kNoAxisGiven);
   if (axis == kNoAxisGiven) axis = std::ranges::find(a.shape(), Dim(3)) - a.shape().begin();
-  require(call.graph(), a.dim(axis) - 3, {cat("axis ", axis, " of "), a.shape(), " must have three elements"});
-  return roll(a, axis, 2) * roll(b, axis, 1) - roll(a, axis, 1) * roll(b, axis, 2);
-}
-
-Value kronecker_product(Call& call) {
-  const std::int64_t rank = std::max(call.input(0).rank(), call.input(1).rank());
-  const auto extent = [&](Value x, std::int64_t axis) { return axis < -x.rank() ? 1 : x.dim(axis); };
-  Shape outer;
-  Shape inner;
-  Shape whole;
-  for (std::int64_t axis = -rank; axis < 0; ++axis) {
-    outer.insert(outer.end(), {extent(call.input(0), axis), 1});
-    inner.insert(inner.end(), {1, extent(call.input(1), axis)});
-    whole.push_back(extent(call.input(0), axis) * inner.back());
-  }
-  return reshape(reshape(call.input(0), outer) * reshape(call.input(1), inner), whole);
+  return cross(a, b, axis);
 }
 
 /// The order of axes that puts those two last.
@@ -132,11 +116,6 @@ Value to_or_from_diagonal(Call& call) {
   return x.rank() == 2 ? diagonal_of(call) : on_diagonal(flattened(x), call.integer("offset", 0), fill);
 }
 
-Value inverse_matrix(Call& call) {
-  const Value x = call.input(0);
-  return solve(x, diagonal_matrix(full(call.graph(), {x.dtype(), {x.dim(-1)}}, 1)));
-}
-
 Value triangle_of(Call& call, Triangle kept) {
   return triangle(call.input(0), kept, scalar(call.graph(), DType::kInt64, call.integer("diagonal", 0)));
 }
@@ -157,8 +136,8 @@ Operators linear_operators() {
       {"dot", [](Call& call) { return sum(call.input(0) * call.input(1), {-1}); }},
       {"einsum", [](Call& call) { return einsum(call.text("equation"), call.tensors(0)); }},
       {"fc", fully_connected},
-      {"inverse", inverse_matrix},
-      {"kron", kronecker_product},
+      {"inverse", [](Call& call) { return inverse(call.input(0)); }},
+      {"kron", [](Call& call) { return kronecker(call.input(0), call.input(1)); }},
       {"legacy_matmul", scaled_product},
       {"linear_v2", linear_layer},
       {"matmul", transposed_product},

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "ops/requirements.h"
-#include "ops/sorting.h"
-
 namespace kiln::paddle {
 namespace {
 
@@ -81,21 +78,6 @@ ops::Sliding sliding_of(Call& call, Value x, const Shape& sizes) {
 
 Value vector_of(Graph& graph, DType dtype, const std::vector<double>& elements) {
   return ops::constant(graph, Tensor::of_floats(dtype, {std::ssize(elements)}, elements));
-}
-
-Value owners(Value counts) {
-  using namespace ops;
-  counts = cast(of_rank(counts, 1), DType::kInt64);
-  require_within(counts, 0, INT32_MAX, "count");
-  const Dim total = bind(sum(counts, {0}), "count");
-  return search_sorted(cumulative(Function::kAdd, counts, 0), iota(counts.graph(), total), true);
-}
-
-Value round_away(Value x) {
-  using namespace ops;
-  const Value even = map(Function::kRound, {x});
-  const Value half = where(less(x, scalar_like(x, 0)), scalar_like(x, -0.5), scalar_like(x, 0.5));
-  return where(equal(x - even, half), x + half, even);
 }
 
 Value of_rank(Value x, std::int64_t rank) {

@@ -58,12 +58,6 @@ ops::Sliding sliding_of(Call& call, Value x, const Shape& sizes);
 /// A constant vector.
 Value vector_of(Graph& graph, DType dtype, const std::vector<double>& elements);
 
-/// Each position of the vector `counts`, as many times as the count there: the image of each box of a batch, say.
-Value owners(Value counts);
-
-/// To the nearest whole number, with halves away from zero.
-Value round_away(Value x);
-
 /// Fails unless `x` has just that rank.
 Value of_rank(Value x, std::int64_t rank);
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/paddle/operators/operators.h"
+#include "ops/arithmetic.h"
 #include "ops/quantization.h"
 
 namespace kiln::paddle {
@@ -24,7 +25,7 @@ Value codes_of(Call& call, Value x, Value scale, std::int64_t usual_rounding) {
   const Value inverse = 1.0 / where(less_equal(scale, scalar_like(scale, kLeastScale)), scale + kNudge, scale);
   if (call.integer("round_type", usual_rounding) == 0)
     return clamp(map(Function::kRound, {inverse * greatest * x}), least, greatest);
-  return round_away(inverse * greatest * minimum(maximum(x, -scale), scale));
+  return round_half_away(inverse * greatest * minimum(maximum(x, -scale), scale));
 }
 
 /// Null if the operator only watched the tensor while it was calibrated.

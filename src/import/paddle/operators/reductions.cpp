@@ -1,8 +1,6 @@
 // Reductions, norms and running totals.
-#include <cmath>
 
 #include "import/paddle/operators/operators.h"
-#include "ops/arithmetic.h"
 #include "ops/norms.h"
 
 namespace kiln::paddle {
@@ -46,29 +44,21 @@ Value log_total_of(Call& call) {
   return cast(log_sum_exp(widened(call.input(0)), reduced_axes(call), keeping(call)), call.input(0).dtype());
 }
 
-Value vector_norm(Value given, double order, const Ints& axes, KeepDims keep) {
-  const Value x = widened(given);
-  const auto norm = [&] {
-    if (std::isinf(order)) return reduce(order > 0 ? kMax : kMin, abs(x), axes, keep);
-    if (order == 0) return sum(cast(cast(x, DType::kBool), x.dtype()), axes, keep);
-    if (order == 1) return sum(abs(x), axes, keep);
-    if (order == 2) return sqrt(sum(x * x, axes, keep));
-    return power(sum(power(abs(x), scalar_like(x, order)), axes, keep), scalar_like(x, 1 / order));
-  };
-  return cast(norm(), given.dtype());
+Value widened_norm(Value x, double order, const Ints& axes, KeepDims keep) {
+  return cast(vector_norm(widened(x), order, axes, keep), x.dtype());
 }
 
 Value p_norm(Call& call) {
   const Value x = call.input(0);
   call.ignore("epsilon");  // only the gradient has it
   const Ints axis{call.integer("axis", -1)};
-  return vector_norm(x, call.real("porder", 2), call.flag("asvector") ? axes_between(0, x.rank()) : axis,
-                     keeping(call));
+  return widened_norm(x, call.real("porder", 2), call.flag("asvector") ? axes_between(0, x.rank()) : axis,
+                      keeping(call));
 }
 
 Value distance_between(Call& call) {
   const Value difference = call.input(0) - call.input(1);
-  return vector_norm(difference, call.real("p", 2), axes_between(0, difference.rank()), kDropDims);
+  return widened_norm(difference, call.real("p", 2), axes_between(0, difference.rank()), kDropDims);
 }
 
 Values to_unit_length(Call& call) {
@@ -97,7 +87,7 @@ Operators reduction_operators() {
        [](Call& call) { return running<kAdd>(call, summed_operand(call), call.known_number(1, "axis", -1)); }},
       {"dist", distance_between},
       {"frobenius_norm",
-       [](Call& call) { return vector_norm(reduced_operand(call), 2, reduced_axes(call), keeping(call)); }},
+       [](Call& call) { return widened_norm(reduced_operand(call), 2, reduced_axes(call), keeping(call)); }},
       {"logsumexp", log_total_of},
       {"max", reduction<kMax>},
       {"mean", mean_of},

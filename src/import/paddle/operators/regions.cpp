@@ -2,6 +2,8 @@
 #include <numbers>
 
 #include "import/paddle/operators/boxes.h"
+#include "ops/arithmetic.h"
+#include "ops/lookups.h"
 #include "ops/regions.h"
 
 namespace kiln::paddle {
@@ -11,11 +13,7 @@ using namespace ops;
 
 /// The image of each of `boxes`, from the input at `position`, which has a count for each image.
 Value images_of(Call& call, Value boxes, std::size_t position, const Dim& batch) {
-  if (const Value counts = call.optional_input(position)) {
-    const Value images = owners(counts);
-    return require_shape(images, {boxes.dim(0)},
-                         {"its counts add up to ", images.dim(0), ", but there are ", boxes.dim(0), " boxes"});
-  }
+  if (const Value counts = call.optional_input(position)) return repeated_positions(counts, boxes.dim(0));
   require(call.graph(), batch - 1, {"without a count of boxes for each image, the batch must be 1, not ", batch});
   return full(call.graph(), {DType::kInt64, {boxes.dim(0)}}, 0);
 }
@@ -37,7 +35,7 @@ Value align_in_regions(Call& call) {
 
 Value pool_in_regions(Call& call) {
   Regions regions = scaled_regions(call);
-  regions.corners = round_away(regions.corners);
+  regions.corners = round_half_away(regions.corners);
   return max_roi_pool(call.input(0), regions);
 }
 

@@ -1,7 +1,8 @@
 // Operators that rearrange or repeat all the elements of a tensor, or tell its shape.
 #include "import/paddle/operators/operators.h"
 #include "import/shaping.h"
-#include "ops/roll.h"
+#include "ops/lookups.h"
+#include "ops/rearranging.h"
 
 namespace kiln::paddle {
 namespace {
@@ -15,17 +16,7 @@ Value reshape_as_given(Call& call) {
 }
 
 Value flatten_range(Call& call) {
-  const Value x = call.input(0);
-  const std::int64_t first = call.integer("start_axis", 1);
-  const std::int64_t last = call.integer("stop_axis", 1);
-  if (x.rank() == 0) return flattened(x);
-  Shape shape = x.shape();
-  const auto begin = shape.begin() + normalize_axis(first, x.rank());
-  const auto end = shape.begin() + normalize_axis(last, x.rank()) + 1;
-  if (end <= begin) fail("cannot flatten from axis ", first, " to ", last);
-  *begin = product({begin, end});
-  shape.erase(begin + 1, end);
-  return reshape(x, shape);
+  return merge_axes(call.input(0), call.integer("start_axis", 1), call.integer("stop_axis", 1));
 }
 
 Value flatten_to_matrix(Call& call) {
@@ -55,9 +46,7 @@ Value unsqueeze_in_turn(Call& call) {
 
 Value permute_axes(Call& call) {
   call.ignore("data_format");
-  Ints order = call.integers("perm", Ints());
-  for (std::int64_t& axis : order) axis = normalize_axis(axis, call.input(0).rank());
-  return transpose(call.input(0), order);
+  return permute(call.input(0), call.integers("perm", Ints()));
 }
 
 /// A -1 keeps the extent that is there.
@@ -78,47 +67,13 @@ Value expand_like(Call& call) {
 }
 
 Value tile_counts(Call& call) {
-  Value x = call.input(0);
-  Shape counts = call.evaluator().extents(call.list(1, "repeat_times"));
-  x = expand_dims(x, axes_between(0, std::max<std::int64_t>(std::ssize(counts) - x.rank(), 0)));
-  counts.insert(counts.begin(), x.rank() - counts.size(), 1);
-  return tile(x, counts);
+  return tile_trailing(call.input(0), call.evaluator().extents(call.list(1, "repeat_times")));
 }
 
-Items broadcast_together(const Values& tensors) {
-  Shape shape;
-  for (const Value& x : tensors) shape = broadcast_shapes(shape, x.shape());
-  Values results;
-  for (const Value& x : tensors) results.push_back(broadcast_to(x, shape));
-  return several(results);
-}
+Value reverse_axes(Call& call) { return flip(call.input(0), call.known_list(1, "axis")); }
 
-Items mesh_grid(Call& call) {
-  Values vectors = call.tensors(0);
-  for (std::size_t i = 0; i < vectors.size(); ++i) {
-    Shape shape(vectors.size(), 1);
-    shape[i] = product(vectors[i].shape());
-    vectors[i] = reshape(vectors[i], shape);
-  }
-  return broadcast_together(vectors);
-}
-
-Value reverse_axes(Call& call) {
-  Value x = call.input(0);
-  for (const std::int64_t axis : normalize_axes(call.known_list(1, "axis"), x.rank())) {
-    if (x.dim(axis) != 0) x = slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
-  }
-  return x;
-}
-
-Value roll_axes(Call& call) {
-  Value x = call.input(0);
-  const Shape shifts = call.evaluator().offsets(call.list(1, "shifts"));
-  const Ints axes = call.integers("axis", Ints());
-  if (shifts.size() != std::max<std::size_t>(axes.size(), 1)) fail("cannot roll the axes ", axes, " by ", shifts);
-  if (axes.empty()) return reshape(roll(flattened(x), 0, shifts[0]), x.shape());
-  for (std::size_t i = 0; i < axes.size(); ++i) x = roll(x, axes[i], shifts[i]);
-  return x;
+Value rolled(Call& call) {
+  return roll_axes(call.input(0), call.integers("axis", Ints()), call.evaluator().offsets(call.list(1, "shifts")));
 }
 
 Value repeat_elements(Call& call) {
@@ -127,8 +82,8 @@ Value repeat_elements(Call& call) {
   const std::int64_t axis = normalize_axis(call.integer("axis", 0), x.rank());
   const Value counts = call.list(1, "repeats");
   if (counts.dim(0) == 1) return repeat(x, axis, call.evaluator().extents(counts)[0]);
-  return take(x, owners(require_shape(counts, {x.dim(axis)}, {"cannot repeat ", x.shape(), " by ", counts.shape()})),
-              axis);
+  const Value each = require_shape(counts, {x.dim(axis)}, {"cannot repeat ", x.shape(), " by ", counts.shape()});
+  return take(x, repeated_positions(each), axis);
 }
 
 template <DType kType>
@@ -142,19 +97,19 @@ Value element_count(Call& call) { return dimension(call.graph(), product(call.in
 
 Operators shape_operators() {
   return {
-      {"broadcast_tensors", [](Call& call) { return broadcast_together(call.tensors(0)); }},
+      {"broadcast_tensors", [](Call& call) { return several(broadcast_together(call.tensors(0))); }},
       {"expand", [](Call& call) { return expand_to(call, call.list(1, "shape")); }},
       {"expand_as", expand_like},
       {"flatten", flatten_range},
       {"flatten2", flatten_to_matrix},
       {"flip", reverse_axes},
       {"is_empty", [](Call& call) { return equal(element_count(call), dimension(call.graph(), 0)); }},
-      {"meshgrid", mesh_grid},
+      {"meshgrid", [](Call& call) { return several(mesh_grid(call.tensors(0))); }},
       {"numel", element_count},
       {"repeat_interleave", repeat_elements},
       {"repeat_interleave_with_tensor_index", repeat_elements},
       {"reshape", reshape_as_given},
-      {"roll", roll_axes},
+      {"roll", rolled},
       {"shape", shape_vector<DType::kInt32>},
       {"shape64", shape_vector<DType::kInt64>},
       {"squeeze", squeeze_ones},

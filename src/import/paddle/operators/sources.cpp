@@ -3,6 +3,7 @@
 
 #include "import/paddle/operators/operators.h"
 #include "import/shaping.h"
+#include "ops/diagonals.h"
 #include "ops/random.h"
 
 namespace kiln::paddle {
@@ -68,12 +69,12 @@ Value spaced_range(Call& call) {
   return cast(cast(iota(call.graph(), count), DType::kFloat64) * step + end(0), dtype);
 }
 
-Value identity_matrix(Call& call) {
+Value eye(Call& call) {
   const Value rows = call.number(0, "num_rows", DType::kInt64);
   const Value given = call.number(1, "num_columns", DType::kInt64, -1);
   const Value columns = where(equal(given, scalar_like(given, -1)), rows, given);
   const Shape shape{call.evaluator().extents(rows)[0], call.evaluator().extents(columns)[0]};
-  return cast(equal(coordinate(call.graph(), shape, 0), coordinate(call.graph(), shape, 1)), call.dtype("dtype"));
+  return identity_matrix(call.graph(), {call.dtype("dtype"), shape});
 }
 
 /// The numbers are Kiln's own, even for a seed.
@@ -106,7 +107,7 @@ Operators source_operators() {
       {"assign_value", listed_values},
       {"empty", [](Call& call) { return full(call.graph(), {call.dtype("dtype"), shape_argument(call, 0)}, 0); }},
       {"empty_like", filled_like},
-      {"eye", identity_matrix},
+      {"eye", eye},
       {"fill", filled_like},
       {"fill_any", filled_like},
       {"full", filled},

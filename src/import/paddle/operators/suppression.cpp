@@ -73,7 +73,7 @@ Values suppress_regions(Call& call) {
       require_shape(call.input(0), {scores.dim(0), scores.dim(1), 4}, {"expected a box for each of ", scores.shape()});
   const Value counts = call.optional_input(2) ? call.input(2) : dimensions(call.graph(), {scores.dim(0)});
   const Dim& batch = counts.dim(0);
-  const Value images = require_shape(owners(counts), {scores.dim(0)}, {"its counts must add up to ", scores.dim(0)});
+  const Value images = repeated_positions(counts, scores.dim(0));
   const Value own = only_where(expand_dims(one_hot(images, batch, 0), {1}), transpose(scores, {1, 0}));
   const Value by_class = broadcast_to(move_axis(boxes, 0, 1), {batch, scores.dim(1), scores.dim(0), 4});
   Value rows = select_detections(by_class, without_background(call, own), selection_of(call));

@@ -1,5 +1,4 @@
 // Functions of each element of one tensor.
-#include <cmath>
 
 #include "import/paddle/operators/operators.h"
 #include "ops/arithmetic.h"
@@ -38,22 +37,10 @@ Value to_whole(Call& call) {
 
 Value inverse_of(Value x) { return 1.0 / x; }
 Value inverse_root(Value x) { return 1.0 / sqrt(x); }
-Value binary_log(Value x) { return log(x) / std::log(2.0); }
-Value decimal_log(Value x) { return log(x) / std::log(10.0); }
 
-Value toward_zero(Call& call) {
-  const Value x = call.input(0);
-  return where(is_negative(x), to_whole<Function::kCeil>(call), to_whole<Function::kFloor>(call));
-}
-
-Value round_decimals(Call& call) {
-  const Value x = call.input(0);
-  const std::int64_t decimals = call.integer("decimals", 0);
-  if (!is_float(x.dtype()) && decimals >= 0) return x;
-  const auto nearest = [&](Value y) { return call.is_legacy() ? round_away(y) : map(Function::kRound, {y}); };
-  const double unit = std::pow(10.0, std::abs(static_cast<double>(decimals)));
-  if (decimals == 0) return nearest(x);
-  return decimals > 0 ? nearest(x * unit) / unit : nearest(x / unit) * unit;
+Value rounded(Call& call) {
+  return round_decimals(call.input(0), call.integer("decimals", 0),
+                        call.is_legacy() ? round_half_away : round_half_even);
 }
 
 /// It ends every output of an old model, where it changes nothing.
@@ -114,14 +101,14 @@ Operators unary_operators() {
       {"isnan", test_reals<is_nan>},
       {"lgamma", of_reals<lgamma>},
       {"log", primitive<kLog>},
-      {"log10", of_reals<decimal_log>},
+      {"log10", of_reals<ops::log10>},
       {"log1p", primitive<kLog1p>},
-      {"log2", of_reals<binary_log>},
+      {"log2", of_reals<ops::log2>},
       {"logical_not", [](Call& call) { return map(kNot, {cast(call.input(0), DType::kBool)}); }},
       {"logit", logit},
       {"pow", raise_to},
       {"reciprocal", of_reals<inverse_of>},
-      {"round", round_decimals},
+      {"round", rounded},
       {"rsqrt", of_reals<inverse_root>},
       {"scale", scale_and_shift},
       {"sign", [](Call& call) { return sign(call.input(0)); }},
@@ -131,7 +118,7 @@ Operators unary_operators() {
       {"square", [](Call& call) { return call.input(0) * call.input(0); }},
       {"tan", primitive<kTan>},
       {"tanh", primitive<kTanh>},
-      {"trunc", toward_zero},
+      {"trunc", [](Call& call) { return ops::truncate(call.input(0)); }},
   };
 }
 

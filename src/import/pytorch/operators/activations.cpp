@@ -62,7 +62,7 @@ Operators activation_operators() {
       {"relu", activation<relu>},
       {"relu6", [](Call& call) { return clamp(call.operand(), 0, 6); }},
       {"rrelu", randomized_relu},
-      {"selu", [](Call& call) { return selu(call.operand(), 1.6732632423543772, 1.0507009873554805); }},
+      {"selu", activation<standard_selu>},
       {"sigmoid", activation<sigmoid>},
       {"silu", [](Call& call) { return swish(call.operand()); }},
       {"softplus", smooth_relu},

@@ -38,23 +38,7 @@ Value quotient(Call& call) {
   const Value divisor = call.operand("other");
   if (!call.has("rounding_mode")) return x / divisor;
   if (call.choice<bool>("rounding_mode", {{"floor", true}, {"trunc", false}})) return floored_quotient(x, divisor);
-  const Value y = x / divisor;
-  return is_float(y.dtype()) ? where(is_negative(y), map(kCeil, {y}), map(kFloor, {y})) : y;
-}
-
-/// Exact, as far as it does not wrap.
-Value integer_power(Value base, Value exponent) {
-  constexpr int kBits = 6;  // with more, any base but 0, 1 and -1 overflows
-  const Value one = scalar_like(base, 1);
-  const Value is_odd = cast(map(kAnd, {exponent, one}), DType::kBool);
-  const Value is_unit = equal(abs(base), one);
-  const Value of_unit = where(is_odd, base, one);
-  Value result = one;
-  for (int bit = 0; bit < kBits; ++bit, base = base * base) {
-    result = where(cast(map(kAnd, {exponent, scalar_like(base, 1 << bit)}), DType::kBool), result * base, result);
-  }
-  const Value is_beyond = map(kOr, {is_negative(exponent), less(scalar_like(base, (1 << kBits) - 1), exponent)});
-  return where(is_unit, of_unit, where(is_beyond, scalar_like(base, 0), result));
+  return truncate(x / divisor);
 }
 
 Value raised(Call& call) {
@@ -64,7 +48,7 @@ Value raised(Call& call) {
   if (known == 2) return base * base;
   if (known == 0.5) return sqrt(base);
   if (known == -0.5) return 1.0 / sqrt(base);
-  return is_float(base.dtype()) ? map(kPow, {base, exponent}) : integer_power(base, exponent);
+  return power(base, exponent);
 }
 
 Value bounded(Call& call) {
@@ -75,7 +59,7 @@ Value bounded(Call& call) {
 
 template <Function kFunction>
 Value ignoring_nan(Value a, Value b) {
-  return where(is_nan(a), b, where(is_nan(b), a, map(kFunction, {a, b})));
+  return extremum_of_numbers(kFunction, a, b);
 }
 
 template <Function kFunction>
@@ -91,12 +75,6 @@ Value interpolated(Call& call) {
   // Each end is met exactly.
   return where(less(abs(weight), scalar_like(weight, 0.5)), start + (end - start) * weight,
                end - (end - start) * (1.0 - weight));
-}
-
-Value with_sign_of(Value x, Value other) { return where(sign_bit(other), -abs(x), abs(x)); }
-Value hypotenuse(Value a, Value b) {
-  return sqrt(cast(a, DType::kFloat64) * cast(a, DType::kFloat64) +
-              cast(b, DType::kFloat64) * cast(b, DType::kFloat64));
 }
 
 Value log_add_exp(Value a, Value b) {
@@ -122,14 +100,14 @@ Operators arithmetic_operators() {
       {"clamp_max", bounded},
       {"clamp_min", bounded},
       {"clip", bounded},
-      {"copysign", binary_formula<with_sign_of>},
+      {"copysign", binary_formula<copy_sign>},
       {"div", quotient},
       {"divide", quotient},
       {"floor_divide", binary_formula<floored_quotient>},
       {"fmax", binary_formula<ignoring_nan<kMax>>},
       {"fmin", binary_formula<ignoring_nan<kMin>>},
       {"fmod", binary_primitive<kRem>},
-      {"hypot", binary_formula<hypotenuse>},
+      {"hypot", binary_formula<ops::hypot>},
       {"lerp", interpolated},
       {"logaddexp", binary_formula<log_add_exp>},
       {"maximum", binary_primitive<kMax>},

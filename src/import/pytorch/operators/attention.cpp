@@ -2,6 +2,7 @@
 #include "ops/attention.h"
 #include "import/pytorch/operators/operators.h"
 #include "ops/norms.h"
+#include "ops/rearranging.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -10,7 +11,7 @@ using namespace ops;
 
 /// `x`, broadcast to the axes `batch` before its last three, which are then merged into one.
 Value with_one_batch_axis(Value x, const Shape& batch) {
-  x = expand_dims(x, axes_between(0, std::max<std::int64_t>(4 - x.rank(), 0)));
+  x = with_rank(x, 4);
   Shape shape = batch;
   shape.insert(shape.end(), x.shape().end() - 3, x.shape().end());
   return reshape(broadcast_to(x, shape), {product(batch), x.dim(-3), x.dim(-2), x.dim(-1)});

@@ -2,6 +2,7 @@
 #include "import/pytorch/operators/operators.h"
 #include "import/shaping.h"
 #include "ops/adaptive_pool.h"
+#include "ops/diagonals.h"
 #include "ops/segments.h"
 
 namespace kiln::pytorch {
@@ -79,8 +80,7 @@ Value adaptive_pool_gradient(Call& call) {
   for (const std::int64_t axis : {-2, -1}) {
     // Pooling the identity gives each element's share of each bin.
     const Shape square(2, call.self().dim(axis));
-    const Value identity =
-        cast(equal(coordinate(call.graph(), square, 0), coordinate(call.graph(), square, 1)), y.dtype());
+    const Value identity = identity_matrix(call.graph(), {y.dtype(), square});
     const Value shares = adaptive_average_pool(identity, {y.dim(axis)});
     y = axis == -2 ? matmul(shares, y) : matmul(y, transpose(shares, {1, 0}));
   }

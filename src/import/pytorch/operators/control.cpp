@@ -113,8 +113,9 @@ Operators control_operators() {
       {"item", only_element},
       {"sym_constrain_range", constrained},
       {"sym_constrain_range_for_size", constrained},
-      {"sym_numel", [](Call& call) { return dimension(call.graph(), product(call.parts("self")[0].shape())); }},
-      {"sym_size", [](Call& call) { return dimension(call.graph(), call.parts("self")[0].dim(call.integer("dim"))); }},
+      {"sym_numel", [](Call& call) { return dimension(call.graph(), product(call.parts("self").real.shape())); }},
+      {"sym_size",
+       [](Call& call) { return dimension(call.graph(), call.parts("self").real.dim(call.integer("dim"))); }},
       {"sym_storage_offset", offset_in_memory},
       {"sym_stride", stride_in_memory},
   };

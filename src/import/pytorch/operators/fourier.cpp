@@ -13,7 +13,7 @@ enum class Kind { kComplex, kFromReal, kToReal };
 enum class Scaling { kOne, kRootOfLength, kLength };
 
 Value signal_of(Call& call) {
-  return is_complex(call.variable("self").read()) ? pairs_of(call.parts("self")) : expand_dims(call.operand(), {-1});
+  return is_complex(call.variable("self").read()) ? call.parts("self").pairs() : expand_dims(call.operand(), {-1});
 }
 
 Value scaled_signal(Value x, Value length, Scaling scaling) {
@@ -33,7 +33,7 @@ Items transformed(Value x, const Ints& axes, const Shape& lengths, Kind kind, bo
   }
   const Value length = cast(dimension(x.graph(), product(lengths)), x.dtype());
   if (!is_inverse || scaling != Scaling::kLength) x = scaled_signal(is_inverse ? x * length : x, length, scaling);
-  return {kind == Kind::kToReal ? Item(squeeze(x, {-1})) : complex_of_pairs(x)};
+  return {kind == Kind::kToReal ? Item(squeeze(x, {-1})) : complex_item(Complex::from_pairs(x))};
 }
 
 Shape own_lengths(Value x, const Ints& axes) {
@@ -87,7 +87,7 @@ Items short_time_transform(Call& call) {
   y = scaled_signal(move_axis(y, 1, 2), cast(dimension(call.graph(), length), y.dtype()),
                     call.flag("normalized") ? Scaling::kRootOfLength : Scaling::kOne);
   if (x.rank() == 2) y = squeeze(y, {0});
-  return {call.flag("return_complex", true) ? complex_of_pairs(y) : Item(y)};
+  return {call.flag("return_complex", true) ? complex_item(Complex::from_pairs(y)) : Item(y)};
 }
 
 Value inverse_short_time_transform(Call& call) {

@@ -85,27 +85,17 @@ Value index_put(Call& call) {
 
 Value gathered_elements(Call& call) {
   call.ignore("sparse_grad");
-  return gather(call.self(), element_indices(call.self(), call.tensor("index"), call.integer("dim")));
+  return take_along(call.self(), call.tensor("index"), call.integer("dim"));
 }
 
 Value taken_along(Call& call) {
   const Value x = call.self();
   const Value indices = call.tensor("indices");
   if (!call.has("dim")) return gather(flattened(x), {flattened(indices)});
-  const std::int64_t axis = normalize_axis(call.integer("dim"), x.rank());
-  Shape shape = x.shape();
-  shape[axis] = 1;
-  shape = broadcast_shapes(shape, indices.shape());
-  const Value spread = broadcast_to(indices, shape);
-  shape.end()[axis - x.rank()] = x.dim(axis);
-  return take_along(broadcast_to(x, shape), spread, axis);
+  return take_along_broadcasting(x, indices, call.integer("dim"));
 }
 
-Value masked_elements(Call& call) {
-  const Shape shape = broadcast_shapes(call.self().shape(), call.tensor("mask").shape());
-  return gather(flattened(broadcast_to(call.self(), shape)),
-                {compact(flattened(broadcast_to(call.tensor("mask"), shape)))});
-}
+Value masked_elements(Call& call) { return take_masked(call.self(), call.tensor("mask")); }
 
 Value embedded(Call& call) {
   call.ignore({"padding_idx", "scale_grad_by_freq", "sparse"});

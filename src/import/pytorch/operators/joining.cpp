@@ -3,7 +3,8 @@
 #include <tuple>
 #include "import/pytorch/operators/operators.h"
 #include "ops/blocks.h"
-#include "ops/roll.h"
+#include "ops/lookups.h"
+#include "ops/rearranging.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -25,15 +26,7 @@ Value joined(Values parts, std::int64_t axis) {
 
 Value concatenated(Call& call) { return joined(joined_operands(call), call.integer("dim", 0)); }
 
-Value stacked(Call& call) {
-  Values parts = joined_operands(call);
-  for (Value& part : parts) part = expand_dims(part, {call.integer("dim", 0)});
-  return concat(parts, call.integer("dim", 0));
-}
-
-Value with_rank(Value x, std::int64_t least) {
-  return expand_dims(x, axes_between(0, std::max<std::int64_t>(least - x.rank(), 0)));
-}
+Value stacked(Call& call) { return stack(joined_operands(call), call.integer("dim", 0)); }
 
 template <bool kVertical>
 Value stacked_as_matrices(Call& call) {
@@ -42,49 +35,31 @@ Value stacked_as_matrices(Call& call) {
   return joined(parts, kVertical || parts[0].rank() == 1 ? 0 : 1);
 }
 
-Value tiled(Call& call) {
-  Shape counts = call.sizes(call.has("repeats") ? "repeats" : "dims");
-  const Value x = with_rank(call.self(), std::ssize(counts));
-  counts.insert(counts.begin(), x.rank() - counts.size(), 1);
-  return tile(x, counts);
-}
+Value tiled(Call& call) { return tile_trailing(call.self(), call.sizes(call.has("repeats") ? "repeats" : "dims")); }
 
-/// For each element of the result, which of `counts` it belongs to.
-Value repeated_positions(Call& call, Value counts) {
-  const Value ends = cumulative(Function::kAdd, cast(counts, DType::kInt64), 0);
-  const Dim total = call.evaluator().extents(sum(cast(counts, DType::kInt64), {0}))[0];
-  const Dim size = call.size("output_size", total);
-  require(call.graph(), size - total, {"the repeats add up to ", total, ", not ", size});
-  const Value marks = scatter(full(call.graph(), {DType::kInt64, {size + 1}}, 0), full(call.graph(), ends.type(), 1),
-                              {ends}, Function::kAdd);
-  return cumulative(Function::kAdd, slice_axis(marks, 0, 0, size), 0);
+Value repeat_sources(Call& call, Value counts) {
+  if (call.has("output_size")) return repeated_positions(counts, call.size("output_size"));
+  const std::optional<Shape> total = call.evaluator().known_dims(sum(cast(counts, DType::kInt64), {0}));
+  return total ? repeated_positions(counts, total->at(0)) : repeated_positions(counts);
 }
 
 Value interleaved(Call& call) {
-  if (!call.has("self")) return repeated_positions(call, call.tensor("repeats"));
+  if (!call.has("self")) return repeat_sources(call, call.tensor("repeats"));
   const Value x = call.has("dim") ? call.self() : flattened(call.self());
   const std::int64_t axis = call.integer("dim", 0);
   if (!call.attribute("repeats")["tensor"].is_null()) {
-    return take(x, repeated_positions(call, broadcast_to(call.tensor("repeats"), {x.dim(axis)})), axis);
+    return take(x, repeat_sources(call, broadcast_to(call.tensor("repeats"), {x.dim(axis)})), axis);
   }
   call.ignore("output_size");
   return repeat(x, axis, call.size("repeats"));
 }
 
-Value reversed_along(Value x, const Ints& axes) {
-  for (const std::int64_t axis : axes) x = x.rank() == 0 ? x : slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
-  return x;
+Value flipped(Call& call) {
+  const Ints axes = call.integers("dims");
+  return call.self().rank() == 0 ? call.self() : flip(call.self(), axes);
 }
 
-Value rolled(Call& call) {
-  const Shape shifts = call.offsets("shifts");
-  const Ints axes = call.integers("dims", Ints());
-  Value x = axes.empty() ? flattened(call.self()) : call.self();
-  if (shifts.size() != std::max<std::size_t>(axes.size(), 1))
-    fail("the shifts ", shifts, " do not suit the axes ", axes);
-  for (std::size_t i = 0; i < shifts.size(); ++i) x = roll(x, axes.empty() ? 0 : axes[i], shifts[i]);
-  return reshape(x, call.self().shape());
-}
+Value rolled(Call& call) { return roll_axes(call.self(), call.integers("dims", Ints()), call.offsets("shifts")); }
 
 /// `amounts` has a pair for each axis, from the last one backwards.
 Value padded(Call& call, const Shape& amounts, std::optional<Border> border) {
@@ -129,33 +104,16 @@ Value reblocked(Value x, Value (*rearrange)(Value, std::int64_t, DepthOrder), st
   return reshape(y, shape);
 }
 
-Value shuffled_channels(Call& call) {
-  const Value x = call.self();
-  if (call.integer("groups") < 1) fail("the number of groups must be positive");
-  Shape shape = x.shape();
-  const Dim width = floor_div(x.dim(1), call.integer("groups"));
-  shape[1] = width;
-  shape.insert(shape.begin() + 1, call.integer("groups"));
-  return reshape(move_axis(reshape(x, shape), 1, 2), x.shape());
-}
+Value shuffled_channels(Call& call) { return shuffle_channels(call.self(), call.integer("groups")); }
 
-Values broadcast_together(Call& call, Values tensors) {
+Values broadcast_all(Call& call) {
   call.lose_track_of_views();
-  Shape shape;
-  for (const Value& x : tensors) shape = broadcast_shapes(shape, x.shape());
-  for (Value& x : tensors) x = broadcast_to(x, shape);
-  return tensors;
+  return broadcast_together(call.tensors("tensors"));
 }
 
 Values grids(Call& call) {
-  Values vectors = call.tensors("tensors");
-  const bool swaps = call.choice<bool>("indexing", {{"ij", false}, {"xy", true}}) && vectors.size() > 1;
-  for (std::size_t i = 0; i < vectors.size(); ++i) {
-    Shape shape(vectors.size(), 1);
-    shape[swaps && i < 2 ? 1 - i : i] = product(vectors[i].shape());
-    vectors[i] = reshape(vectors[i], shape);
-  }
-  return broadcast_together(call, vectors);
+  call.lose_track_of_views();
+  return mesh_grid(call.tensors("tensors"), call.choice<bool>("indexing", {{"ij", false}, {"xy", true}}));
 }
 
 Value embedded_diagonal(Value x, const Dim& offset, std::int64_t first, std::int64_t second) {
@@ -193,11 +151,10 @@ Value differences(Call& call) {
 Value rotated(Call& call) {
   const Ints axes = call.integers("dims", Ints{0, 1});
   if (normalize_axes(axes, call.self().rank()).size() != 2) fail("expected two axes, not ", axes);
-  Ints order = axes_between(0, call.self().rank());
-  std::swap(order[normalize_axis(axes[0], std::ssize(order))], order[normalize_axis(axes[1], std::ssize(order))]);
+
   Value x = call.self();
   for (std::int64_t turn = 0; turn < (call.integer("k", 1) & 3); ++turn)
-    x = transpose(reversed_along(x, {axes[1]}), order);
+    x = swap_axes(flip(x, {axes[1]}), axes[0], axes[1]);
   return x;
 }
 
@@ -205,7 +162,7 @@ Value rotated(Call& call) {
 
 Operators joining_operators() {
   return {
-      {"broadcast_tensors", [](Call& call) { return broadcast_together(call, call.tensors("tensors")); }},
+      {"broadcast_tensors", broadcast_all},
       {"cat", concatenated},
       {"channel_shuffle", shuffled_channels},
       {"concat", concatenated},
@@ -214,9 +171,9 @@ Operators joining_operators() {
       {"diag", to_or_from_diagonal},
       {"diag_embed", to_diagonals},
       {"diff", differences},
-      {"flip", [](Call& call) { return reversed_along(call.self(), call.integers("dims")); }},
-      {"fliplr", [](Call& call) { return reversed_along(call.self(), {1}); }},
-      {"flipud", [](Call& call) { return reversed_along(call.self(), {0}); }},
+      {"flip", flipped},
+      {"fliplr", [](Call& call) { return flip(call.self(), {1}); }},
+      {"flipud", [](Call& call) { return flip(call.self(), {0}); }},
       {"hstack", stacked_as_matrices<false>},
       {"meshgrid", grids},
       {"pad", padded_by_mode},

@@ -1,8 +1,9 @@
 // Products of matrices and tensors, and distances.
 #include <algorithm>
 #include "import/pytorch/operators/operators.h"
-#include "ops/determinant.h"
-#include "ops/roll.h"
+#include "ops/norms.h"
+#include "ops/products.h"
+#include "ops/solving.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -73,7 +74,7 @@ Value cross_product(Call& call) {
   const Value b = call.operand("other");
   const std::int64_t first_of_three = std::ranges::find(a.shape(), Dim(3)) - a.shape().begin();
   const std::int64_t axis = call.integer("dim", call.statement().family == "cross" ? first_of_three : -1);
-  return roll(a, axis, -1) * roll(b, axis, 1) - roll(a, axis, 1) * roll(b, axis, -1);
+  return cross(a, b, axis);
 }
 
 Value distances(Value a, Value b, double order) {
@@ -125,18 +126,7 @@ Value grouped_product(Call& call) {
   return y;
 }
 
-Value kronecker_product(Call& call) {
-  const std::int64_t rank = std::max(call.self().rank(), call.tensor("other").rank());
-  const auto spaced = [&](Value x, std::int64_t parity) {
-    Shape shape(2 * rank, 1);
-    for (std::int64_t axis = 0; axis < x.rank(); ++axis) shape[2 * (rank - x.rank() + axis) + parity] = x.dim(axis);
-    return reshape(x, shape);
-  };
-  const Value y = spaced(call.operand(), 0) * spaced(call.operand("other"), 1);
-  Shape shape;
-  for (std::int64_t axis = 0; axis < rank; ++axis) shape.push_back(y.dim(2 * axis) * y.dim(2 * axis + 1));
-  return reshape(y, shape);
-}
+Value kronecker_product(Call& call) { return kronecker(call.operand(), call.operand("other")); }
 
 }  // namespace
 

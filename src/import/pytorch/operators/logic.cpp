@@ -57,10 +57,8 @@ Value is_infinity(Value x) {
 Value are_close(Call& call) {
   const Value a = cast(call.self(), DType::kFloat64);
   const Value b = cast(call.tensor("other"), DType::kFloat64);
-  const Value error = abs(a - b);
-  const Value within = less_equal(error, abs(b) * call.real("rtol", 1e-5) + call.real("atol", 1e-8));
-  const Value close = map(kOr, {equal(a, b), map(kAnd, {within, is_finite(error)})});
-  return call.flag("equal_nan") ? map(kOr, {close, map(kAnd, {is_nan(a), is_nan(b)})}) : close;
+  const Value relative = call.tensor_as("rtol", a.dtype(), 1e-5);
+  return is_close(a, b, relative, call.tensor_as("atol", a.dtype(), 1e-8), call.flag("equal_nan"));
 }
 
 Value is_among(Call& call) {

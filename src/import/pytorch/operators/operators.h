@@ -63,8 +63,6 @@ Value python_function(Call& call);
 inline ops::KeepDims keep_dims(Call& call) { return ops::KeepDims(call.flag("keepdim")); }
 /// The argument `dim`, which is one axis or several. None means all.
 Ints reduced_axes(Call& call, Value x);
-/// The norm of that order along `axes`. The order may be 0 or infinite.
-Value vector_norm(Value x, double order, const Ints& axes, ops::KeepDims keep = ops::kDropDims);
 /// A view of the diagonal that `offset`, `dim1` and `dim2` name, as the last axis.
 Value diagonal_of(Value x, const Dim& offset, std::int64_t first, std::int64_t second);
 /// How the windows of a convolution or a pool move. `strides` is for when the argument is absent.

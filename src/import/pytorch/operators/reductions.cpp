@@ -1,5 +1,4 @@
 // Reductions and running totals.
-#include <cmath>
 #include "import/pytorch/operators/operators.h"
 #include "ops/norms.h"
 
@@ -106,14 +105,6 @@ Values running_extreme(Call& call) {
 Ints reduced_axes(Call& call, Value x) {
   const Ints axes = call.has("dim") ? to_ints(call.sizes("dim")) : Ints();
   return axes.empty() || x.rank() == 0 ? axes_between(0, x.rank()) : axes;
-}
-
-Value vector_norm(Value x, double order, const Ints& axes, KeepDims keep) {
-  if (order == 2) return sqrt(sum(x * x, axes, keep));
-  if (order == 1) return sum(abs(x), axes, keep);
-  if (order == 0) return sum(cast(cast(x, DType::kBool), x.dtype()), axes, keep);
-  if (std::isinf(order)) return reduce(order > 0 ? kMax : kMin, abs(x), axes, keep);
-  return map(kPow, {sum(map(kPow, {abs(x), scalar_like(x, order)}), axes, keep), scalar_like(x, 1 / order)});
 }
 
 Operators reduction_operators() {

@@ -2,6 +2,7 @@
 #include <numbers>
 #include "import/pytorch/operators/operators.h"
 #include "import/shaping.h"
+#include "ops/diagonals.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -57,10 +58,9 @@ Value evenly_spaced(Call& call) {
                      intervals;
 }
 
-Value identity_matrix(Call& call) {
+Value eye(Call& call) {
   const Dim rows = call.size("n");
-  const Shape shape{rows, call.size("m", rows)};
-  return equal(coordinate(call.graph(), shape, 0), coordinate(call.graph(), shape, 1));
+  return identity_matrix(call.graph(), {call.result_type(), {rows, call.size("m", rows)}});
 }
 
 Value raised_cosine(Call& call, double level, double amplitude) {
@@ -81,7 +81,7 @@ Operators source_operators() {
       {"empty_like", uniform_tensor<0>},
       {"empty_permuted", uniform_tensor<0>},
       {"empty_strided", uniform_tensor<0>},
-      {"eye", identity_matrix},
+      {"eye", eye},
       {"fill", filled},
       {"full", filled},
       {"full_like", filled},

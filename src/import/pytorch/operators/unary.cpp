@@ -1,6 +1,4 @@
 // Functions of each element of one tensor.
-#include <cmath>
-#include <limits>
 #include <numbers>
 #include "import/pytorch/operators/operators.h"
 #include "ops/arithmetic.h"
@@ -30,14 +28,9 @@ Value rounding(Call& call) {
 
 Value round_down(Value x) { return map(kFloor, {x}); }
 Value round_up(Value x) { return map(kCeil, {x}); }
-Value round_to_zero(Value x) { return where(is_negative(x), round_up(x), round_down(x)); }
 
 Value round_to_decimals(Call& call) {
-  const std::int64_t decimals = call.integer("decimals", 0);
-  if (!is_float(call.result_type())) return call.self();
-  const Value x = call.operand();
-  const double scale = std::pow(10, std::abs(static_cast<double>(decimals)));
-  return decimals < 0 ? map(kRound, {x / scale}) * scale : map(kRound, {x * scale}) / scale;
+  return round_decimals(call.operand(), call.integer("decimals", 0), round_half_even);
 }
 
 Value sign_of(Value x) { return where(is_nan(x), scalar_like(x, 0), sign(x)); }
@@ -53,16 +46,9 @@ Value logit(Call& call) {
   return log(x / (1.0 - x));
 }
 
-double largest_finite(DType dtype) {
-  constexpr double kLargestFloat16 = 0x1.ffcp15;
-  constexpr double kLargestBfloat16 = 0x1.fep127;
-  if (size_of(dtype) == 2) return dtype == DType::kFloat16 ? kLargestFloat16 : kLargestBfloat16;
-  return dtype == DType::kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-}
-
 Value nan_to_num(Call& call) {
   const Value x = call.operand();
-  const double largest = largest_finite(call.result_type());
+  const double largest = greatest_finite(call.result_type());
   const Value infinite = where(is_negative(x), call.operand("neginf", -largest), call.operand("posinf", largest));
   const Value replaced = where(is_nan(x), call.operand("nan", 0), infinite);
   return is_float(x.dtype()) ? where(is_finite(x), x, replaced) : x;
@@ -95,13 +81,12 @@ Operators unary_operators() {
       {"exp2", [](Call& call) { return map(kPow, {scalar_like(call.operand(), 2), call.operand()}); }},
       {"expm1", primitive<kExpm1>},
       {"floor", rounding<round_down>},
-      {"frac", [](Call& call) { return call.operand() - round_to_zero(call.operand()); }},
+      {"frac", [](Call& call) { return call.operand() - truncate(call.operand()); }},
       {"lgamma", formula<lgamma>},
       {"log", primitive<kLog>},
-      {"log10", [](Call& call) { return log(call.operand()) / std::numbers::ln10; }},
+      {"log10", formula<ops::log10>},
       {"log1p", primitive<kLog1p>},
-      // In float64, so that a power of two gives a whole number, which models go on to round.
-      {"log2", [](Call& call) { return log(cast(call.operand(), DType::kFloat64)) / std::numbers::ln2; }},
+      {"log2", formula<ops::log2>},
       {"logit", logit},
       {"nan_to_num", nan_to_num},
       {"neg", primitive<kNeg>},
@@ -122,7 +107,7 @@ Operators unary_operators() {
       {"square", [](Call& call) { return call.operand() * call.operand(); }},
       {"tan", primitive<kTan>},
       {"tanh", primitive<kTanh>},
-      {"trunc", rounding<round_to_zero>},
+      {"trunc", rounding<ops::truncate>},
   };
 }
 

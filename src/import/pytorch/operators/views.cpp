@@ -2,6 +2,7 @@
 #include <algorithm>
 #include "import/pytorch/operators/operators.h"
 #include "import/shaping.h"
+#include "ops/rearranging.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -28,16 +29,7 @@ Value reshaped(Call& call) {
   return bitcast(call.self(), call.result_type());
 }
 
-Value merged(Call& call) {
-  const Value x = call.self().rank() == 0 ? flattened(call.self()) : call.self();
-  const std::int64_t first = normalize_axis(call.integer("start_dim", 0), x.rank());
-  const std::int64_t end = normalize_axis(call.integer("end_dim", -1), x.rank()) + 1;
-  if (first >= end) fail("its first axis is after its last");
-  Shape shape = x.shape();
-  shape[first] = product({shape.begin() + first, shape.begin() + end});
-  shape.erase(shape.begin() + first + 1, shape.begin() + end);
-  return reshape(x, shape);
-}
+Value merged(Call& call) { return merge_axes(call.self(), call.integer("start_dim", 0), call.integer("end_dim", -1)); }
 
 Value unmerged(Call& call) {
   Shape shape = call.self().shape();
@@ -69,12 +61,7 @@ Value expanded(Call& call) {
   return broadcast_to(x, shape);
 }
 
-Value swapped(Value x, std::int64_t a, std::int64_t b) {
-  if (x.rank() < 2) return x;
-  Ints order = axes_between(0, x.rank());
-  std::swap(order[normalize_axis(a, x.rank())], order[normalize_axis(b, x.rank())]);
-  return transpose(x, order);
-}
+Value swapped(Value x, std::int64_t a, std::int64_t b) { return x.rank() < 2 ? x : swap_axes(x, a, b); }
 
 Value transposed(Call& call) { return swapped(call.self(), call.integer("dim0"), call.integer("dim1")); }
 Value matrix_transposed(Call& call) { return swapped(call.self(), -2, -1); }
@@ -84,11 +71,7 @@ Value reversed_axes(Call& call) {
   return transpose(call.self(), {order.rbegin(), order.rend()});
 }
 
-Value reordered(Call& call) {
-  Ints order = call.integers("dims");
-  for (std::int64_t& axis : order) axis = normalize_axis(axis, call.self().rank());
-  return transpose(call.self(), order);
-}
+Value reordered(Call& call) { return permute(call.self(), call.integers("dims")); }
 
 Value moved(Call& call) {
   const Value x = call.self();

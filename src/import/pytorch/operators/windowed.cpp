@@ -84,13 +84,7 @@ Value unpooled(Call& call) {
 Value image_to_columns(Call& call) {
   const Shape sizes = per_axis(call, "kernel_size", 2, {});
   const Sliding sliding = sliding_of(call, 2);
-  return on_batch(call.self(), 2, [&](Value x) {
-    const Shape margins{0, 0, sliding.before[0], sliding.before[1]};
-    const Value windows =
-        window(pad(x, scalar_like(x, 0), margins, margins), {2, 3}, sizes, sliding.strides, sliding.dilations);
-    return reshape(transpose(windows, {0, 1, 4, 5, 2, 3}),
-                   {x.dim(0), x.dim(1) * product(sizes), windows.dim(2) * windows.dim(3)});
-  });
+  return on_batch(call.self(), 2, [&](Value x) { return window_columns(x, sizes, sliding); });
 }
 
 Value columns_to_image(Call& call) {

@@ -2,6 +2,7 @@
 #include "import/tensorflow/operators/operators.h"
 #include "ops/lookups.h"
 #include "ops/nonlinearities.h"
+#include "ops/rectifiers.h"
 #include "ops/requirements.h"
 #include "ops/statistics.h"
 
@@ -10,9 +11,6 @@ namespace {
 
 using namespace ops;
 
-constexpr double kSeluAlpha = 1.6732632423543772;
-constexpr double kSeluScale = 1.0507009873554805;
-
 /// For formulas, which would otherwise round each step to a 16-bit float.
 template <Value (*kFormula)(Value)>
 Value in_compute_type(Call& call) {
@@ -20,7 +18,6 @@ Value in_compute_type(Call& call) {
 }
 
 Value unit_elu(Value x) { return elu(x, 1); }
-Value standard_selu(Value x) { return selu(x, kSeluAlpha, kSeluScale); }
 Value log_softmax_of_rows(Value x) { return log_softmax(x, {-1}); }
 Value half_sum_of_squares(Value x) { return sum(flattened(x * x), {0}) * 0.5; }
 

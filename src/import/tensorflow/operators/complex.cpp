@@ -1,13 +1,11 @@
 // Complex tensors, each of which is two real ones, and Fourier transforms.
 #include <algorithm>
 
-#include "import/slicing.h"
 #include "import/tensorflow/attributes.h"
 #include "import/tensorflow/invocation.h"
 #include "import/tensorflow/operators/operators.h"
 #include "import/tensorflow/tensors.h"
 #include "ops/fourier.h"
-#include "ops/special_functions.h"
 #include "tensorflow/schema.pb.h"
 
 namespace kiln::tensorflow {
@@ -24,44 +22,18 @@ Complex complex_input(Invocation& call, std::size_t position) {
   return {x, full(call.graph(), x.type(), 0)};
 }
 
-Complex conjugate(const Complex& z) { return {z.real, -z.imaginary}; }
-Value squared_magnitude(const Complex& z) { return z.real * z.real + z.imaginary * z.imaginary; }
-
-/// For any `product` that is linear in both operands.
-Complex multiply(const Complex& a, const Complex& b, const std::function<Value(Value, Value)>& product) {
-  const Values terms{product(a.real, b.real), product(a.imaginary, b.imaginary), product(a.real, b.imaginary),
-                     product(a.imaginary, b.real)};
-  return {terms[0] - terms[1], terms[2] + terms[3]};
-}
-
 Operands from_parts(Invocation& call) {
   const Shape shape = broadcast_shapes(call.tensor(0).shape(), call.tensor(1).shape());
   return {Complex{broadcast_to(call.tensor(0), shape), broadcast_to(call.tensor(1), shape)}};
 }
 
-Operands magnitude(Invocation& call) {
-  // The squares of float32 would overflow and vanish where the magnitude does not.
-  const auto [real, imaginary] = complex_input(call, 0);
-  const Value squares = squared_magnitude({cast(real, DType::kFloat64), cast(imaginary, DType::kFloat64)});
-  return {cast(sqrt(squares), real.dtype())};
-}
-
-Operands phase(Invocation& call) {
-  const Complex z = complex_input(call, 0);
-  return {atan2(z.imaginary, z.real)};
-}
-
-// The transforms of ops/fourier.h have the parts along a last axis.
-Value interleaved(const Complex& z) { return concat({expand_dims(z.real, {-1}), expand_dims(z.imaginary, {-1})}, -1); }
-Complex separated(Value x) { return {select_along(x, -1, 0), select_along(x, -1, 1)}; }
-
 /// Along the last `kAxes` axes.
 template <int kAxes, Value (*kTransform)(Value, std::int64_t, const Dim&, Spectrum)>
 Operands transform(Invocation& call) {
   call.ignore("Tcomplex");
-  Value x = interleaved(complex_input(call, 0));
+  Value x = complex_input(call, 0).pairs();
   for (int axis = -2; axis >= -1 - kAxes; --axis) x = kTransform(x, axis, x.dim(axis), Spectrum::kWhole);
-  return {separated(x)};
+  return {Complex::from_pairs(x)};
 }
 
 Shape transform_lengths(Invocation& call, std::size_t count) {
@@ -76,13 +48,13 @@ Operands transform_real(Invocation& call) {
   const Shape lengths = transform_lengths(call, kAxes);
   Value x = fourier_transform(expand_dims(call.tensor(0), {-1}), -2, lengths.back(), Spectrum::kHalf);
   for (int i = 0; i < kAxes - 1; ++i) x = fourier_transform(x, i - kAxes - 1, lengths[i], Spectrum::kWhole);
-  return {separated(x)};
+  return {Complex::from_pairs(x)};
 }
 
 template <int kAxes>
 Operands transform_to_real(Invocation& call) {
   const Shape lengths = transform_lengths(call, kAxes);
-  Value x = interleaved(complex_input(call, 0));
+  Value x = complex_input(call, 0).pairs();
   for (int i = 0; i < kAxes - 1; ++i) x = inverse_fourier_transform(x, i - kAxes - 1, lengths[i], Spectrum::kWhole);
   return {squeeze(inverse_fourier_transform(x, -2, lengths.back(), Spectrum::kHalf), {-1})};
 }
@@ -122,29 +94,26 @@ Operands by_parts(Invocation& call) {
 
 Operands bilinear(Invocation& call) {
   const auto factor = [&](int position, std::string_view adjoint) {
-    return call.flag(adjoint) ? conjugate(complex_input(call, position)) : complex_input(call, position);
+    return call.flag(adjoint) ? complex_input(call, position).conjugate() : complex_input(call, position);
   };
   if (call.operands().size() != 2) unsupported("only a product of two complex tensors is supported");
   const Complex a = factor(0, "adj_x");
-  return {multiply(a, factor(1, "adj_y"), [&](Value x, Value y) { return on_reals(call, {x, y})[0]; })};
+  return {a.times(factor(1, "adj_y"), [&](Value x, Value y) { return on_reals(call, {x, y})[0]; })};
 }
 
 Operands complex_square(Invocation& call) {
   const Complex z = complex_input(call, 0);
-  return {multiply(z, z, std::multiplies())};
+  return {z * z};
 }
 
 Operands complex_quotient(Invocation& call) {
-  const Complex divisor = complex_input(call, 1);
-  const Complex scaled = multiply(complex_input(call, 0), conjugate(divisor), std::multiplies());
-  const Value norm = squared_magnitude(divisor);
-  return {Complex{scaled.real / norm, scaled.imaginary / norm}};
+  const Complex dividend = complex_input(call, 0);
+  return {dividend / complex_input(call, 1)};
 }
 
 Operands complex_exponential(Invocation& call) {
   const auto [real, imaginary] = complex_input(call, 0);
-  const Value radius = exp(real);
-  return {Complex{radius * map(Function::kCos, {imaginary}), radius * map(Function::kSin, {imaginary})}};
+  return {Complex::from_polar(exp(real), imaginary)};
 }
 
 Operands complex_cast(Invocation& call) {
@@ -161,7 +130,7 @@ StructuralOperators complex_overloads() {
       {"BatchMatMulV2", bilinear},
       {"Cast", complex_cast},
       {"ConjugateTranspose",
-       [](Invocation& call) { return Operands{conjugate(std::get<Complex>(by_parts(call)[0]))}; }},
+       [](Invocation& call) { return Operands{std::get<Complex>(by_parts(call)[0]).conjugate()}; }},
       {"Div", complex_quotient},
       {"Einsum", bilinear},
       {"Exp", complex_exponential},
@@ -194,10 +163,10 @@ const StructuralOperator* find_complex_overload(const Operation& operation, cons
 
 StructuralOperators complex_operators() {
   return {
-      {"Angle", phase},
+      {"Angle", [](Invocation& call) { return Operands{complex_input(call, 0).angle()}; }},
       {"Complex", from_parts},
-      {"ComplexAbs", magnitude},
-      {"Conj", [](Invocation& call) { return Operands{conjugate(complex_input(call, 0))}; }},
+      {"ComplexAbs", [](Invocation& call) { return Operands{complex_input(call, 0).magnitude()}; }},
+      {"Conj", [](Invocation& call) { return Operands{complex_input(call, 0).conjugate()}; }},
       {"FFT", transform<1, fourier_transform>},
       {"FFT2D", transform<2, fourier_transform>},
       {"FFT3D", transform<3, fourier_transform>},

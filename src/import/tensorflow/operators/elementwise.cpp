@@ -4,6 +4,7 @@
 #include "import/tensorflow/invocation.h"
 #include "import/tensorflow/operators/operators.h"
 #include "ops/arithmetic.h"
+#include "ops/reinterpret.h"
 #include "ops/requirements.h"
 #include "ops/special_functions.h"
 
@@ -39,12 +40,7 @@ Value square(Value x) { return x * x; }
 Value squared_difference(Value a, Value b) { return square(a - b); }
 Value reciprocal(Value x) { return 1.0 / x; }
 
-Value truncated_quotient(Value a, Value b) {
-  const Value quotient = a / b;
-  if (!is_float(quotient.dtype())) return quotient;
-  const Value down = map(kFloor, {quotient});
-  return where(is_negative(quotient), map(kCeil, {quotient}), down);
-}
+Value truncated_quotient(Value a, Value b) { return truncate(a / b); }
 
 /// `result`, but zero wherever `guard` is, whatever else the formula would make of it.
 Value zero_with(Value guard, Value result) { return where(cast(guard, DType::kBool), result, scalar_like(result, 0)); }
@@ -86,31 +82,10 @@ Value shift_bits(Call& call) {
   return map(kDirection, {call.input(0), clamp(call.input(1), 0, bits_of(call.input(0).dtype()) - 1)});
 }
 
-/// 0, `step`, 2 * `step`... through the bits of `dtype`.
-Value bit_offsets(Graph& graph, DType dtype, int step) {
-  return cast(iota(graph, bits_of(dtype) / step) * step, dtype);
-}
-
 Value count_set_bits(Value x) {
-  const Value shifted = map(kShiftRight, {expand_dims(x, {-1}), bit_offsets(x.graph(), x.dtype(), 1)});
+  const Value offsets = cast(iota(x.graph(), bits_of(x.dtype())), x.dtype());
+  const Value shifted = map(kShiftRight, {expand_dims(x, {-1}), offsets});
   return sum(cast(map(kAnd, {shifted, scalar_like(x, 1)}), DType::kUint8), {-1});
-}
-
-DType word_like(DType dtype) { return *parse_dtype(cat("uint", 8 * size_of(dtype))); }
-
-/// Between sizes that differ, a last axis runs over the parts of the wider type, from the low end.
-Value reinterpret(Call& call) {
-  const DType to = call.dtype("type");
-  const DType from = call.input(0).dtype();
-  if (size_of(from) == size_of(to)) return bitcast(call.input(0), to);
-  const Value words = bitcast(call.input(0), word_like(from));
-  if (size_of(from) > size_of(to)) {
-    const Value offsets = bit_offsets(call.graph(), words.dtype(), 8 * size_of(to));
-    return bitcast(cast(map(kShiftRight, {expand_dims(words, {-1}), offsets}), word_like(to)), to);
-  }
-  const Value offsets = bit_offsets(call.graph(), word_like(to), 8 * size_of(from));
-  require(call.graph(), words.dim(-1) - offsets.dim(0), {"cannot read ", words.shape(), cat(" of ", from, " as ", to)});
-  return bitcast(reduce(kOr, map(kShiftLeft, {cast(words, word_like(to)), offsets}), {-1}), to);
 }
 
 Value convert_type(Call& call) {
@@ -191,7 +166,7 @@ Operators arithmetic_operators() {
 Operators logic_operators() {
   return {
       {"ApproximateEqual", are_close},
-      {"Bitcast", reinterpret},
+      {"Bitcast", [](Call& call) { return reinterpret(call.input(0), call.dtype("type")); }},
       {"BitwiseAnd", direct<kAnd>},
       {"BitwiseOr", direct<kOr>},
       {"BitwiseXor", direct<kXor>},

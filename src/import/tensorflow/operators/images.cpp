@@ -77,8 +77,8 @@ Value transform_projectively(Call& call) {
     const int first = axis == 1 ? 3 : 0;
     const Value extent = cast(dimension(graph, images.dim(axis)), DType::kFloat32);
     const Value position = folded_into((linear(first) + entry(first + 2)) / depth, extent, beyond);
-    const Value rounded = map(kFloor, {abs(position) + 0.5}) * sign(position);
-    taps.push_back(nearest ? nearest_taps(rounded) : linear_taps(position));
+
+    taps.push_back(nearest ? nearest_taps(round_half_away(position)) : linear_taps(position));
   }
   // Taps beyond the image give zero, so the fill is taken off first and put back afterwards.
   const Value fill = call.optional_input(3) ? call.input(3) : scalar_like(images, 0);

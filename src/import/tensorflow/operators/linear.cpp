@@ -1,9 +1,8 @@
 // Linear algebra, and the diagonals of matrices.
 #include "import/tensorflow/operators/operators.h"
-#include "ops/determinant.h"
 #include "ops/diagonals.h"
 #include "ops/lookups.h"
-#include "ops/roll.h"
+#include "ops/products.h"
 #include "ops/solving.h"
 
 namespace kiln::tensorflow {
@@ -30,16 +29,9 @@ Value hinted_product(Call& call) {
   return matmul(a, transposed_if(call.flag("transpose_b"), widened(call.input(1))));
 }
 
-Value cross_product(Value a, Value b) {
-  require(a.graph(), a.dim(-1) - 3, {"expected vectors of 3 elements, not ", a.shape()});
-  const Value forwards = roll(a, -1, -1) * roll(b, -1, 1);
-  return forwards - roll(a, -1, 1) * roll(b, -1, -1);
-}
+Value cross_product(Value a, Value b) { return cross(a, b, -1); }
 
-Value matrix_inverse(Call& call) {
-  const Value x = transposed_if(call.flag("adjoint"), call.input(0));
-  return solve(x, diagonal_matrix(full(call.graph(), {x.dtype(), {x.dim(-1)}}, 1)));
-}
+Value matrix_inverse(Call& call) { return inverse(transposed_if(call.flag("adjoint"), call.input(0))); }
 
 Value solve_triangular(Call& call) {
   const Triangle kept = call.flag("lower", true) ? Triangle::kLower : Triangle::kUpper;

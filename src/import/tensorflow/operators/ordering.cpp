@@ -71,11 +71,7 @@ Value insertion_places(Call& call) {
   return cast(search_sorted(call.input(0), call.input(1), kAfterEquals), call.dtype("out_type", DType::kInt32));
 }
 
-Value bucketize(Call& call) {
-  const std::vector<double> boundaries = call.reals("boundaries");
-  const Value sorted = constant(call.graph(), Tensor::of_floats(DType::kFloat64, {std::ssize(boundaries)}, boundaries));
-  return cast(search_sorted(sorted, cast(call.input(0), DType::kFloat64), true), DType::kInt32);
-}
+Value bucket_numbers(Call& call) { return cast(bucketize(call.input(0), call.reals("boundaries")), DType::kInt32); }
 
 /// Counts within each row of the integers `bins`. Those from `size` on are left out, and no weights mean ones.
 Value count_in_rows(Call& call, Value bins) {
@@ -115,7 +111,7 @@ Operators ordering_operators() {
   return {
       {"ApproxTopK", nearly_top_elements},
       {"Bincount", count_bins},
-      {"Bucketize", bucketize},
+      {"Bucketize", bucket_numbers},
       {"DenseBincount", count_dense_bins},
       {"HistogramFixedWidth", histogram},
       {"InTopK", is_in_top},

@@ -97,7 +97,7 @@ Value expand_codes(Call& call) {
   if (mode == kScaled)
     return cast(codes * (least < 0 ? maximum(low / least, high / greatest) : high / greatest), dtype);
   const Value step = (high - low) / (greatest - least);
-  if (mode == kFirst) low = where(cast(step, DType::kBool), round_half_up(abs(low / step)) * sign(low) * step, low);
+  if (mode == kFirst) low = where(cast(step, DType::kBool), round_half_away(low / step) * step, low);
   return cast((codes - least) * step + low, dtype);
 }
 

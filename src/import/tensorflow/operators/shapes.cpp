@@ -5,6 +5,7 @@
 #include "ops/batch_blocks.h"
 #include "ops/blocks.h"
 #include "ops/lookups.h"
+#include "ops/rearranging.h"
 
 namespace kiln::tensorflow {
 namespace {
@@ -56,11 +57,7 @@ Value drop_axes(Call& call) {
   return axes.empty() ? squeeze_all(call.input(0)) : squeeze(call.input(0), axes);
 }
 
-Value permute_axes(Call& call) {
-  Ints permutation = call.static_integers(call.input(1), "permutation");
-  for (std::int64_t& axis : permutation) axis = normalize_axis(axis, call.input(0).rank());
-  return transpose(call.input(0), permutation);
-}
+Value permute_axes(Call& call) { return permute(call.input(0), call.static_integers(call.input(1), "permutation")); }
 
 template <Value (*kMove)(Value, std::int64_t, DepthOrder)>
 Value depth_blocks(Call& call) {

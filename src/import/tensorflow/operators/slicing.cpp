@@ -4,8 +4,7 @@
 #include "import/strided_slice.h"
 #include "import/tensorflow/operators/operators.h"
 #include "ops/mirror.h"
-#include "ops/ordering.h"
-#include "ops/roll.h"
+#include "ops/rearranging.h"
 
 namespace kiln::tensorflow {
 namespace {
@@ -54,10 +53,8 @@ Value assign_to_slice(Call& call) {
   return reshape(scatter(flattened(x), broadcast_to(call.input(4), places.shape()), {places}), x.shape());
 }
 
-Values split_evenly(Call& call) {
-  const std::int64_t axis = call.static_integer(call.input(0), "axis");
-  const std::int64_t count = output_count(call, "num_split");
-  return split_along(call.input(1), axis, Shape(count, floor_div(call.input(1).dim(axis), count)));
+Values split_equally(Call& call) {
+  return split_evenly(call.input(1), call.static_integer(call.input(0), "axis"), call.integer("num_split"));
 }
 
 Values split_by_sizes(Call& call) {
@@ -69,19 +66,9 @@ Values split_by_sizes(Call& call) {
   return split_along(x, axis, sizes_or_rests(call, given, rest));
 }
 
-Values unpack(Call& call) {
-  const std::int64_t axis = call.integer("axis", 0);
-  Values parts = split_along(call.input(0), axis, Shape(output_count(call, "num", 0), 1));
-  for (Value& part : parts) part = squeeze(part, {axis});
-  return parts;
-}
+Values unpack(Call& call) { return unstack_along(call.input(0), call.integer("axis", 0), call.integer("num")); }
 
-Value pack_along(Call& call) {
-  const std::int64_t axis = call.integer("axis", 0);
-  Values parts = call.inputs();
-  for (Value& part : parts) part = expand_dims(part, {axis});
-  return concat(parts, axis);
-}
+Value pack_along(Call& call) { return stack(call.inputs(), call.integer("axis", 0)); }
 
 Value join_parts(Call& call, Values parts, Value axis) {
   if (parts.empty()) fail("it has nothing to join");
@@ -100,64 +87,37 @@ Value join_rows(Call& call) {
   return concat(call.inputs(), 0);
 }
 
-Value reversed_along(Value x, const Ints& axes) {
-  for (const std::int64_t axis : axes) x = slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
-  return x;
-}
-
 Value reverse_listed(Call& call) {
-  return reversed_along(call.input(0), distinct_axes(call, call.input(1), call.input(0).rank()));
+  return flip(call.input(0), distinct_axes(call, call.input(1), call.input(0).rank()));
 }
 
 Value reverse_flagged(Call& call) {
   const Ints flags = call.static_integers(cast(call.input(1), DType::kInt64), "axes");
   Ints axes = axes_between(0, std::ssize(flags));
   std::erase_if(axes, [&](std::int64_t axis) { return flags[axis] == 0; });
-  return reversed_along(call.input(0), axes);
+  return flip(call.input(0), axes);
 }
 
-Value reverse_sequences(Call& call) {
-  const Value x = call.input(0);
-  Ints order{normalize_axis(call.integer("seq_dim"), x.rank()), normalize_axis(call.integer("batch_dim", 0), x.rank())};
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (axis != order[0] && axis != order[1]) order.push_back(axis);
-  }
-  const Value reversed = reverse_prefixes(transpose(x, order), call.input(1));
-  return transpose(reversed, inverse_permutation(order));
+Value reverse_each_sequence(Call& call) {
+  return reverse_sequences(call.input(0), call.input(1), call.integer("seq_dim"), call.integer("batch_dim", 0));
 }
 
-Value roll_axes(Call& call) {
-  Value x = call.input(0);
+Value rolled(Call& call) {
   const Shape shifts = call.evaluator().offsets(call.input(1));
-  const Ints axes = call.static_integers(call.input(2), "axes");
-  if (shifts.size() != axes.size()) fail("expected a shift for each of the axes ", axes, ", not ", shifts);
-  for (std::size_t i = 0; i < axes.size(); ++i) x = roll(x, axes[i], shifts[i]);
-  return x;
-}
-
-using Padder = std::function<Value(Value, const Shape& before, const Shape& after)>;
-
-Value pad_with(Call& call, Value x, Value paddings, const Padder& padder) {
-  const Shape amounts = call.evaluator().extents(paddings);
-  if (std::ssize(amounts) != 2 * x.rank())
-    fail("expected two paddings for each axis of ", x.shape(), ", not ", amounts);
-  Shape before;
-  Shape after;
-  for (std::size_t i = 0; i < amounts.size(); ++i) (i % 2 == 0 ? before : after).push_back(amounts[i]);
-  return call.evaluator().known_dims(paddings) ? padder(x, before, after) : pad_in_turn(x, before, after, padder);
+  return roll_axes(call.input(0), call.static_integers(call.input(2), "axes"), shifts);
 }
 
 Value pad_with_constant(Call& call) {
   const Value fill = call.optional_input(2) ? as_scalar(call.input(2)) : scalar_like(call.input(0), 0);
-  return pad_with(call, call.input(0), call.input(1),
-                  [&](Value x, const Shape& before, const Shape& after) { return pad(x, fill, before, after); });
+  return pad_by_pairs(call.evaluator(), call.input(0), call.input(1),
+                      [&](Value x, const Shape& before, const Shape& after) { return pad(x, fill, before, after); });
 }
 
 }  // namespace
 
 Value mirror_padded(Call& call, Value x, Value paddings) {
   const int skipped = call.choice<int>("mode", {{"REFLECT", 1}, {"SYMMETRIC", 0}});
-  return pad_with(call, x, paddings, [&](Value y, const Shape& before, const Shape& after) {
+  return pad_by_pairs(call.evaluator(), x, paddings, [&](Value y, const Shape& before, const Shape& after) {
     return with_mirror_images(y, before, after, skipped);
   });
 }
@@ -172,11 +132,11 @@ Operators slicing_operators() {
       {"PadV2", pad_with_constant},
       {"ParallelConcat", join_rows},
       {"Reverse", reverse_flagged},
-      {"ReverseSequence", reverse_sequences},
+      {"ReverseSequence", reverse_each_sequence},
       {"ReverseV2", reverse_listed},
-      {"Roll", roll_axes},
+      {"Roll", rolled},
       {"Slice", block_of},
-      {"Split", split_evenly},
+      {"Split", split_equally},
       {"SplitV", split_by_sizes},
       {"StridedSlice", [](Call& call) { return indexed(call, call.input(0)); }},
       {"TensorStridedSliceUpdate", assign_to_slice},

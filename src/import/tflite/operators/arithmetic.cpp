@@ -82,9 +82,8 @@ Value squared_difference(Call& call) {
 Value multiply(Call& call) {
   const Bounds bounds = fused_activation(call);
   if (call.result().kind == Declared::Kind::kComplex) {
-    const Values a = complex_parts(call.input(0));
-    const Values b = complex_parts(call.input(1));
-    return complex_of(a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]);
+    const Complex a = complex_parts(call.input(0));
+    return complex_of(a * complex_parts(call.input(1)));
   }
   if (!call.is_quantized()) return bounded(map(kMul, {call.number(0), call.number(1)}), bounds);
   const float factor = float(call.operand(0).scale()) * float(call.operand(1).scale()) / float(call.result().scale());

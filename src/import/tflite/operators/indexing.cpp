@@ -108,14 +108,6 @@ Value one_hot_operator(Call& call) {
   return where(hot, on, as_scalar(call.input(3)));
 }
 
-Value bucketize(Call& call) {
-  const std::vector<double> boundaries = call.reals("boundaries");
-  const Value sorted = constant(call.graph(), Tensor::of_floats(kFloat64, {std::ssize(boundaries)}, boundaries));
-  // An integer is compared as a float32, which is what the boundaries are.
-  const Value x = call.number(0);
-  return search_sorted(sorted, cast(is_float(x.dtype()) ? x : cast(x, kFloat32), kFloat64), true);
-}
-
 Value set_diagonal(Call& call) {
   const Value x = call.input(0);
   return put_diagonals(x, call.input(1));
@@ -125,7 +117,7 @@ Value set_diagonal(Call& call) {
 
 Operators indexing_operators() {
   return {
-      {"BUCKETIZE", bucketize},
+      {"BUCKETIZE", +[](Call& call) { return bucketize(call.number(0), call.reals("boundaries")); }},
       {"DYNAMIC_UPDATE_SLICE", dynamic_update_slice},
       {"EMBEDDING_LOOKUP", embedding_lookup},
       {"EMBEDDING_LOOKUP_SPARSE", sparse_embedding_lookup},

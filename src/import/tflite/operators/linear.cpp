@@ -3,6 +3,7 @@
 #include "import/shaping.h"
 #include "import/tflite/operators/operators.h"
 #include "import/tflite/operators/windows.h"
+#include "ops/arithmetic.h"
 
 namespace kiln::tflite {
 namespace {

@@ -22,15 +22,15 @@ void expect_exact_rank(Value x, std::int64_t rank) {
   if (x.rank() != rank) fail("expected a tensor of rank ", rank, ", not ", x.shape());
 }
 
-Values complex_parts(Value x) {
+Complex complex_parts(Value x) {
   if (x.dtype() != kUint64) fail("expected complex numbers, not ", x.type());
   return {bitcast(cast(x, kUint32), kFloat32), bitcast(cast(shift_right(x, 32), kUint32), kFloat32)};
 }
 
-Value complex_of(Value real, Value imaginary) {
+Value complex_of(const Complex& z) {
   const auto bits = [](Value part) { return cast(bitcast(cast(part, kFloat32), kUint32), kUint64); };
-  const Value low = bits(real);
-  return map(Function::kOr, {low, shift_left(bits(imaginary), 32)});
+  const Value low = bits(z.real);
+  return map(Function::kOr, {low, shift_left(bits(z.imaginary), 32)});
 }
 
 }  // namespace kiln::tflite

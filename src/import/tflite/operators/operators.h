@@ -4,6 +4,7 @@
 #include "import/converters.h"
 #include "import/tflite/call.h"
 #include "import/tflite/codes.h"
+#include "ops/complex.h"
 #include "ops/fixed_point.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
@@ -44,8 +45,8 @@ Value zero_code(Call& call);
 /// Fails unless `x` has that rank.
 void expect_exact_rank(Value x, std::int64_t rank);
 
-/// The real and the imaginary part of a complex tensor, and back.
-Values complex_parts(Value x);
-Value complex_of(Value real, Value imaginary);
+/// A complex number is held as the bits of both its parts.
+ops::Complex complex_parts(Value x);
+Value complex_of(const ops::Complex& z);
 
 }  // namespace kiln::tflite

@@ -1,9 +1,10 @@
 // Operators that rearrange all the elements of their inputs, or tell of their shapes.
 #include "import/shaping.h"
 #include "import/tflite/operators/operators.h"
+#include "ops/arithmetic.h"
 #include "ops/batch_blocks.h"
 #include "ops/blocks.h"
-#include "ops/ordering.h"
+#include "ops/rearranging.h"
 
 namespace kiln::tflite {
 namespace {
@@ -37,9 +38,7 @@ Value expand_operator(Call& call) {
 
 Value transpose_operator(Call& call) {
   const Value x = call.input(0);
-  Ints permutation = call.static_integers(call.input(1), "permutation");
-  for (std::int64_t& axis : permutation) axis = normalize_axis(axis, x.rank());
-  return transpose(x, permutation);
+  return permute(x, call.static_integers(call.input(1), "permutation"));
 }
 
 /// The codes of an input, as the output would have them.
@@ -94,10 +93,7 @@ Value concatenation(Call& call) {
 
 Value pack_operator(Call& call) {
   call.ignore("count");
-  const std::int64_t axis = call.option("axis");
-  Values parts = call.inputs();
-  for (Value& part : parts) part = expand_dims(part, {axis});
-  return concat(parts, axis);
+  return stack(call.inputs(), call.option("axis"));
 }
 
 template <Value (*function)(Value, const Shape&)>
@@ -112,21 +108,13 @@ Value broadcast_arguments(Call& call) {
 }
 
 Value reverse(Call& call) {
-  Value x = call.input(0);
-  for (const std::int64_t axis : normalize_axes(call.static_integers(call.input(1), "axes"), x.rank())) {
-    x = slice_axis(x, axis, x.dim(axis) - 1, x.dim(axis), -1);
-  }
-  return x;
+  const Value x = call.input(0);
+  return flip(x, call.static_integers(call.input(1), "axes"));
 }
 
 Value reverse_sequence(Call& call) {
   const Value x = call.input(0);
-  Ints order{normalize_axis(call.option("time_axis"), x.rank()), normalize_axis(call.option("batch_axis"), x.rank())};
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (axis != order[0] && axis != order[1]) order.push_back(axis);
-  }
-  const Value time_first = transpose(x, order);
-  return transpose(reverse_prefixes(time_first, call.input(1)), inverse_permutation(order));
+  return reverse_sequences(x, call.input(1), call.option("time_axis"), call.option("batch_axis"));
 }
 
 template <Value (*function)(Value, std::int64_t, DepthOrder)>

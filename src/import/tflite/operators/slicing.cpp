@@ -38,12 +38,10 @@ Value strided_slice_operator(Call& call) {
                         call.option("new_axis_mask"), call.option("shrink_axis_mask")});
 }
 
-Values split_evenly(Call& call) {
+Values split_equally(Call& call) {
   call.ignore("count");
   const std::int64_t axis = call.static_integer(call.input(0), "axis");
-  const Value x = call.input(1);
-  return split_along(x, axis,
-                     Shape(call.output_count(), floor_div(x.dim(axis), std::max<int>(call.output_count(), 1))));
+  return split_evenly(call.input(1), axis, call.output_count());
 }
 
 Values split_by_sizes(Call& call) {
@@ -59,23 +57,12 @@ Values split_by_sizes(Call& call) {
 
 Values unpack(Call& call) {
   call.ignore("count");
-  const std::int64_t axis = call.option("axis");
-  Values parts = split_along(call.input(0), axis, Shape(call.output_count(), 1));
-  for (Value& part : parts) part = squeeze(part, {axis});
-  return parts;
+  return unstack_along(call.input(0), call.option("axis"), call.output_count());
 }
 
-using Padder = std::function<Value(Value, const Shape& before, const Shape& after)>;
-
-/// The second input has a row for each axis.
 Value padded(Call& call, const Padder& pad_by) {
   const Value x = call.input(0);
-  const Shape amounts = call.evaluator().extents(call.input(1));
-  if (amounts.size() != 2 * x.rank()) fail("cannot pad ", x.shape(), " by ", amounts);
-  Shape before;
-  Shape after;
-  for (std::size_t i = 0; i < amounts.size(); ++i) (i % 2 ? after : before).push_back(amounts[i]);
-  return call.evaluator().known_dims(call.input(1)) ? pad_by(x, before, after) : pad_in_turn(x, before, after, pad_by);
+  return pad_by_pairs(call.evaluator(), x, call.input(1), pad_by);
 }
 
 Value pad_with_constant(Call& call) {
@@ -98,7 +85,7 @@ Operators slicing_operators() {
       {"PAD", pad_with_constant},
       {"PADV2", pad_with_constant},
       {"SLICE", slice_operator},
-      {"SPLIT", split_evenly},
+      {"SPLIT", split_equally},
       {"SPLIT_V", split_by_sizes},
       {"STRIDED_SLICE", strided_slice_operator},
       {"UNPACK", unpack},

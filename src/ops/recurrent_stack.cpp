@@ -1,0 +1,72 @@
+#include "ops/recurrent_stack.h"
+
+#include <utility>
+
+#include "ops/ops.h"
+#include "ops/rearranging.h"
+#include "ops/recurrent_cells.h"
+#include "support/error.h"
+
+namespace kiln::ops {
+namespace {
+
+using enum StackCell;
+
+/// For each gate in the order of ops/recurrent_cells.h, its place here.
+Ints gate_order(StackCell cell) { return cell == kLstm ? Ints{0, 3, 1, 2} : cell == kGru ? Ints{1, 0, 2} : Ints{0}; }
+
+RecurrentLayer layer_of(const StackWeights& weights, StackCell cell, Value x, const Dim& hidden) {
+  const Ints order = gate_order(cell);
+  const Dim width = hidden * std::ssize(order);
+  const auto regated = [&](Value given, const Shape& shape) {
+    if (!given) return full(x.graph(), {x.dtype(), shape}, 0);
+    given = require_shape(given, shape, {"expected weights of the shape ", shape, ", not ", given.shape()});
+    Values gates;
+    for (const std::int64_t gate : order) gates.push_back(slice_axis(given, 0, hidden * gate, hidden));
+    return cast(concat(gates, 0), x.dtype());
+  };
+  return {regated(weights.input, {width, x.dim(2)}), regated(weights.recurrent, {width, hidden}),
+          regated(weights.input_bias, {width}), regated(weights.recurrent_bias, {width})};
+}
+
+Values run_direction(StackCell cell, Value x, const Values& states, const RecurrentLayer& layer) {
+  switch (cell) {
+    case kLstm: return lstm(x, states[0], states[1], layer, {sigmoid, ops::tanh, ops::tanh});
+    case kGru: return gru(x, states[0], layer, {sigmoid, ops::tanh, true});
+    case kRelu: return rnn(x, states[0], layer, relu);
+    default: return rnn(x, states[0], layer, ops::tanh);
+  }
+}
+
+}  // namespace
+
+Values run_stack(Value x, const Values& initial, const RecurrentStack& layers) {
+  const std::int64_t directions = layers.bidirectional ? 2 : 1;
+  const std::int64_t count = std::ssize(layers.weights);
+  if (x.rank() != 3) fail("expected sequences of vectors, not ", x.shape());
+  if (count == 0 || count % directions != 0 || initial.size() != (layers.cell == kLstm ? 2 : 1)) {
+    fail("its ", count, " sets of weights and ", initial.size(), " states do not suit its layers");
+  }
+  const Shape shape{count, x.dim(1), layers.weights[0].recurrent.dim(1)};
+  std::vector<Values> last(initial.size());
+  Values outputs;
+  for (std::int64_t i = 0; i < count; ++i) {
+    Values states;
+    for (Value all : initial) {
+      all = require_shape(all, shape, {"expected a state of the shape ", shape, ", not ", all.shape()});
+      states.push_back(cast(squeeze(slice_axis(all, 0, i, 1), {0}), x.dtype()));
+    }
+    RecurrentLayer layer = layer_of(layers.weights[i], layers.cell, x, shape[2]);
+    layer.lengths = layers.lengths;
+    layer.reverse = i % directions == 1;
+    const Values results = run_direction(layers.cell, x, states, layer);
+    for (std::size_t part = 0; part < last.size(); ++part) last[part].push_back(results[part + 1]);
+    outputs.push_back(results[0]);
+    if (std::ssize(outputs) == directions) x = concat(std::exchange(outputs, {}), 2);
+  }
+  Values results{x};
+  for (const Values& parts : last) results.push_back(stack(parts, 0));
+  return results;
+}
+
+}  // namespace kiln::ops
