@@ -71,7 +71,7 @@ Values gru(Value x, Value hidden, const RecurrentLayer& layer, const GruCell& ce
 
 Values lstm(Value x, Value hidden, Value memory, const RecurrentLayer& layer, const LstmCell& cell) {
   enum Gate { kInput, kOutput, kForget, kCandidate };
-  const Dim width = hidden.dim(1);
+  const Dim width = memory.dim(1);
   const auto step = [&](const Capture& outer, Value projected, const Values& state) {
     const Value gates = project(state[0], outer(layer.recurrent_weights)) + projected;
     const auto gate = [&](Gate which, Value seen) {
@@ -82,7 +82,8 @@ Values lstm(Value x, Value hidden, Value memory, const RecurrentLayer& layer, co
     const Value kept = (cell.coupled ? 1.0 - input : gate(kForget, state[1])) * state[1];
     const Value remembered = input * cell.candidate(gates_of(gates, 1, width, kCandidate)) + kept;
     const Value output = gate(kOutput, remembered);
-    return Values{output * cell.output(remembered), remembered};
+    const Value shown = output * cell.output(remembered);
+    return Values{cell.projection ? project(shown, outer(cell.projection)) : shown, remembered};
   };
   return run_layer(x, {hidden, memory}, layer, layer.input_bias + layer.recurrent_bias, step);
 }

@@ -41,6 +41,8 @@ struct LstmCell {
   Activation output;
   Value peepholes;       // [3 * hidden], or null
   bool coupled = false;  // the forget gate is one less the input gate
+  /// [narrow, hidden], or null. It narrows the hidden state, which the recurrent weights then take, but not the memory.
+  Value projection;
 };
 Values lstm(Value x, Value hidden, Value memory, const RecurrentLayer& layer, const LstmCell& cell);
 

@@ -14,6 +14,8 @@ struct StackWeights {
   Value recurrent;
   Value input_bias;
   Value recurrent_bias;
+  /// As in an `LstmCell`. May be null.
+  Value projection;
 };
 
 struct RecurrentStack {

@@ -20,17 +20,22 @@ Values stacked_layers(Call& call) {
   if (call.real("dropout") != 0 && is_training)
     unsupported("its dropout is not supported; call model.eval() before exporting");
   const Values parameters = call.tensors("params");
-  const std::size_t each = call.flag("has_biases") ? 4 : 2;
+  const Values initial = initial_state(call);
+  const bool has_biases = call.flag("has_biases");
+  // With proj_size the hidden state is narrower than the memory, and each layer has one more matrix.
+  const bool projects = initial.front().dim(-1) != initial.back().dim(-1);
+  const std::size_t each = (has_biases ? 4 : 2) + projects;
   RecurrentStack layers{.cell = kCell, .bidirectional = call.flag("bidirectional")};
   const std::size_t directions = layers.bidirectional ? 2 : 1;
   if (parameters.size() != (call.size("num_layers") * std::int64_t(each * directions)).value())
-    unsupported("proj_size is not supported");
+    fail("its ", parameters.size(), " weights do not suit its layers");
   for (auto own = parameters.begin(); own != parameters.end(); own += each) {
-    layers.weights.push_back(each == 4 ? StackWeights{own[0], own[1], own[2], own[3]} : StackWeights{own[0], own[1]});
+    layers.weights.push_back(has_biases ? StackWeights{own[0], own[1], own[2], own[3]} : StackWeights{own[0], own[1]});
+    if (projects) layers.weights.back().projection = *(own + each - 1);
   }
   const std::int64_t time = call.flag("batch_first") ? 1 : 0;
   const Value x = move_axis(call.operand(), time, 0);
-  Values results = run_stack(x, initial_state(call), layers);
+  Values results = run_stack(x, initial, layers);
   results[0] = move_axis(results[0], 0, time);
   return results;
 }
