@@ -109,7 +109,10 @@ Value embedded_bags(Call& call) {
   const Value offsets = call.tensor_as("offsets", DType::kInt64);
   const Dim count = offsets.dim(0) - call.flag("include_last_offset");
   Value bags = search_sorted(slice_axis(offsets, 0, 0, count), iota(call.graph(), indices.dim(0)), true) - 1;
-  bags = where(equal(indices, call.tensor_as("padding_idx", DType::kInt64, -1)), scalar_like(bags, -1), bags);
+  // Only the public operator counts from the end. For the others -1 means none.
+  const bool wraps = call.statement().family == "embedding_bag" && call.integer("padding_idx", 0) < 0;
+  const Dim padding = call.offset("padding_idx", -1) + (wraps ? call.tensor("weight").dim(0) : Dim(0));
+  bags = where(equal(indices, dimension(call.graph(), padding)), scalar_like(bags, -1), bags);
   Value rows = gather(call.operand("weight"), {indices});
   if (call.has("per_sample_weights")) rows = rows * expand_dims(call.operand("per_sample_weights"), {1});
   const std::int64_t mode = call.integer("mode", kSum);
