@@ -1,6 +1,7 @@
 // Interpolation, and sampling images at given places.
 #include <cmath>
 #include "import/pytorch/operators/operators.h"
+#include "ops/arithmetic.h"
 #include "ops/grid_sampling.h"
 #include "ops/regions.h"
 #include "ops/resize.h"
@@ -77,10 +78,17 @@ Value smooth(Call& call) {
   std::vector<Stretch> stretches;
   for (const Axis& axis : stretched_axes(call, call.self())) stretches.push_back(axis.stretch);
   // With antialiasing PyTorch follows Pillow, whose cubic is another.
-  return resize(call.self(), stretches,
-                {.filter = kAntialias ? Filter{kKind, -0.5, true} : Filter{kKind},
-                 .mapping = aligns ? Resizing::Mapping::kAlignCorners : Resizing::Mapping::kHalfPixel,
-                 .antialias = kAntialias});
+  const Resizing resizing{.filter = kAntialias ? Filter{kKind, -0.5, true} : Filter{kKind},
+                          .mapping = aligns ? Resizing::Mapping::kAlignCorners : Resizing::Mapping::kHalfPixel,
+                          .antialias = kAntialias};
+  if (is_float(call.self().dtype())) return resize(call.self(), stretches, resizing);
+  // Like Pillow, it also rounds and clamps bytes after each axis, from the last.
+  Value x = call.self();
+  for (auto stretch = stretches.rbegin(); stretch != stretches.rend(); ++stretch) {
+    const Value exact = resize(cast(x, DType::kFloat32), {*stretch}, resizing);
+    x = cast(clamp(round_half_away(exact), 0, UINT8_MAX), x.dtype());
+  }
+  return x;
 }
 
 template <typename T>
@@ -103,13 +111,32 @@ Value affine_positions(Call& call) {
   return affine_grid(call.operand("theta"), {shape.begin() + 2, shape.end()}, call.flag("align_corners"));
 }
 
-Value aligned_regions(Call& call) {
+/// Each row of `rois` is the number of an image and four corners.
+Regions regions_of(Call& call) {
   const Value boxes = call.operand("rois");
-  const bool is_aligned = call.flag("aligned");
-  const Regions regions{cast(squeeze(slice_axis(boxes, 1, 0, 1), {1}), DType::kInt64),
-                        slice_axis(boxes, 1, 1, 4) * call.real("spatial_scale") - (is_aligned ? 0.5 : 0),
-                        {call.integer("pooled_height"), call.integer("pooled_width")}};
+  return {cast(squeeze(slice_axis(boxes, 1, 0, 1), {1}), DType::kInt64),
+          slice_axis(boxes, 1, 1, 4) * call.real("spatial_scale"),
+          {call.integer("pooled_height"), call.integer("pooled_width")}};
+}
+
+Value sampled_regions(Call& call, bool is_aligned) {
+  Regions regions = regions_of(call);
+  if (is_aligned) regions.corners = regions.corners - 0.5;
   return roi_align(call.operand(), regions, {std::max<std::int64_t>(call.integer("sampling_ratio"), 0), !is_aligned});
+}
+
+/// Each bin reads channels of its own.
+Value position_sensitive_regions(Call& call) {
+  const Value all = sampled_regions(call, true);
+  const Shape shape{all.dim(0), floor_div(all.dim(1), all.dim(2) * all.dim(3)), all.dim(2), all.dim(3)};
+  const Value by_bin = reshape(all, {shape[0], shape[1], shape[2] * shape[3], shape[2] * shape[3]});
+  return reshape(diagonal_of(by_bin, 0, 2, 3), shape);
+}
+
+Value pooled_regions(Call& call) {
+  Regions regions = regions_of(call);
+  regions.corners = round_half_away(regions.corners);
+  return max_roi_pool(call.operand(), regions);
 }
 
 }  // namespace
@@ -125,7 +152,9 @@ Operators resampling_operators() {
       {"grid_sampler", sampled},
       {"grid_sampler_2d", sampled},
       {"grid_sampler_3d", sampled},
-      {"torchvision.roi_align", aligned_regions},
+      {"torchvision.ps_roi_align", position_sensitive_regions},
+      {"torchvision.roi_align", [](Call& call) { return sampled_regions(call, call.flag("aligned")); }},
+      {"torchvision.roi_pool", pooled_regions},
       {"upsample_bicubic2d", smooth<kCubic>},
       {"upsample_bilinear2d", smooth<kLinear>},
       {"upsample_linear1d", smooth<kLinear>},
