@@ -30,6 +30,7 @@ Value parametric_relu(Call& call) {
 }
 
 Value randomized_relu(Call& call) {
+  call.ignore("noise");
   if (call.flag("training")) unsupported("training = True is not supported; call model.eval() before exporting");
   return leaky_relu(call.operand(), (call.real("lower", 1.0 / 8) + call.real("upper", 1.0 / 3)) / 2);
 }
@@ -62,6 +63,7 @@ Operators activation_operators() {
       {"relu", activation<relu>},
       {"relu6", [](Call& call) { return clamp(call.operand(), 0, 6); }},
       {"rrelu", randomized_relu},
+      {"rrelu_with_noise_functional", randomized_relu},
       {"selu", activation<standard_selu>},
       {"sigmoid", activation<sigmoid>},
       {"silu", [](Call& call) { return swish(call.operand()); }},

@@ -1,6 +1,8 @@
 // Arithmetic on several tensors or numbers.
 #include "ops/arithmetic.h"
+#include <cmath>
 #include "import/pytorch/operators/operators.h"
+#include "ops/recurrence.h"
 #include "ops/special_functions.h"
 
 namespace kiln::pytorch {
@@ -82,6 +84,15 @@ Value log_add_exp(Value a, Value b) {
   return where(is_finite(larger), larger + map(kLog1p, {exp(-abs(a - b))}), larger);
 }
 
+Value running_log_add_exp(Call& call) {
+  const Value x = move_axis(call.operand(), call.integer("dim"), 0);
+  const Type slice{x.dtype(), {x.shape().begin() + 1, x.shape().end()}};
+  const auto step = [](const Capture& /*outer*/, const Values& elements, const Values& total) {
+    return Values(2, log_add_exp(total[0], elements[0]));
+  };
+  return move_axis(recur({{x}, {full(call.graph(), slice, -INFINITY)}, {slice}}, step)[1], 0, call.integer("dim"));
+}
+
 Value x_log_y(Value x, Value y) {
   const Value is_zero = map(kAnd, {equal(x, scalar_like(x, 0)), equal(y, y)});
   return where(is_zero, x, x * log(y));
@@ -110,6 +121,7 @@ Operators arithmetic_operators() {
       {"hypot", binary_formula<ops::hypot>},
       {"lerp", interpolated},
       {"logaddexp", binary_formula<log_add_exp>},
+      {"logcumsumexp", running_log_add_exp},
       {"maximum", binary_primitive<kMax>},
       {"minimum", binary_primitive<kMin>},
       {"mul", binary_primitive<kMul>},

@@ -79,11 +79,15 @@ Operators complex_operators() {
       {"view_as_complex", viewed_as_complex},
       {"view_as_real", viewed_as_real},
   };
-  for (const char* name :
-       {"_to_copy", "_unsafe_view", "alias",  "cat",     "chunk",        "clone",           "contiguous", "detach",
-        "expand",   "flatten",      "flip",   "index",   "index_select", "lift_fresh_copy", "mean",       "narrow",
-        "neg",      "permute",      "repeat", "reshape", "roll",         "select",          "slice",      "split",
-        "squeeze",  "stack",        "sum",    "to",      "transpose",    "unsqueeze",       "view"}) {
+  for (const char* name : {"_to_copy",  "_unsafe_view", "alias",         "cat",
+                           "chunk",     "clone",        "contiguous",    "detach",
+                           "expand",    "fft_fftshift", "fft_ifftshift", "flatten",
+                           "flip",      "index",        "index_select",  "lift_fresh_copy",
+                           "mean",      "narrow",       "neg",           "permute",
+                           "repeat",    "reshape",      "resolve_conj",  "resolve_neg",
+                           "roll",      "select",       "slice",         "split",
+                           "squeeze",   "stack",        "sum",           "to",
+                           "transpose", "unsqueeze",    "view"}) {
     operators.push_back({name, partwise});
   }
   return operators;

@@ -74,7 +74,7 @@ Values constrained(Call& call) {
 
 /// Types cannot differ from those that were traced, and shapes are the user's to replace.
 Values assumed(Call& call) {
-  call.ignore({"a", "size", "stride"});
+  call.ignore({"a", "size", "stride", "type1", "type2"});
   return {};
 }
 
@@ -111,6 +111,7 @@ Operators control_operators() {
        [](Call& call) { return over_sequences(call, list_at(call, 1), list_at(call, 2), list_at(call, 3)); }},
       {"higher_order.while_loop", looped},
       {"item", only_element},
+      {"promote_types", assumed},
       {"sym_constrain_range", constrained},
       {"sym_constrain_range_for_size", constrained},
       {"sym_numel", [](Call& call) { return dimension(call.graph(), product(call.parts("self").real.shape())); }},

@@ -61,6 +61,14 @@ Value flipped(Call& call) {
 
 Value rolled(Call& call) { return roll_axes(call.self(), call.integers("dims", Ints()), call.offsets("shifts")); }
 
+/// Moves the frequency 0 to the middle of each axis, or back.
+template <int kSign>
+Value centered(Call& call) {
+  Value x = call.self();
+  for (const std::int64_t axis : reduced_axes(call, x)) x = roll(x, axis, floor_div(x.dim(axis), 2) * kSign);
+  return x;
+}
+
 /// `amounts` has a pair for each axis, from the last one backwards.
 Value padded(Call& call, const Shape& amounts, std::optional<Border> border) {
   const Value x = call.self();
@@ -116,6 +124,22 @@ Values grids(Call& call) {
   return mesh_grid(call.tensors("tensors"), call.choice<bool>("indexing", {{"ij", false}, {"xy", true}}));
 }
 
+Value combinations_of(Call& call) {
+  Values columns = grids(call);
+  for (Value& x : columns) x = flattened(x);
+  return columns.size() == 1 ? columns[0] : stack(columns, 1);
+}
+
+Value blocks_on_diagonal(Call& call) {
+  Value y = full(call.graph(), {call.result_type(), {0, 0}}, 0);
+  const Value zero = scalar_like(y, 0);
+  for (const Value& given : joined_operands(call)) {
+    const Value x = with_rank(given, 2);
+    y = concat({pad(y, zero, {0, 0}, {0, x.dim(1)}), pad(x, zero, {0, y.dim(1)}, {0, 0})}, 0);
+  }
+  return y;
+}
+
 Value embedded_diagonal(Value x, const Dim& offset, std::int64_t first, std::int64_t second) {
   expect_rank(x, 1);
   Shape shape(x.shape().begin(), x.shape().end() - 1);
@@ -138,7 +162,7 @@ Value differences(Call& call) {
   const std::int64_t axis = call.integer("dim", -1);
   Values parts{call.optional_operand("prepend"), call.operand(), call.optional_operand("append")};
   std::erase(parts, Value());
-  Value x = concat(parts, axis);
+  Value x = call.integer("n", 1) == 0 ? call.operand() : concat(parts, axis);
   constexpr std::int64_t kHighestOrder = 64;
   if (call.integer("n", 1) > kHighestOrder) unsupported("n above ", kHighestOrder, " is not supported");
   for (std::int64_t i = 0; i < call.integer("n", 1); ++i) {
@@ -162,7 +186,9 @@ Value rotated(Call& call) {
 
 Operators joining_operators() {
   return {
+      {"block_diag", blocks_on_diagonal},
       {"broadcast_tensors", broadcast_all},
+      {"cartesian_prod", combinations_of},
       {"cat", concatenated},
       {"channel_shuffle", shuffled_channels},
       {"concat", concatenated},
@@ -171,6 +197,8 @@ Operators joining_operators() {
       {"diag", to_or_from_diagonal},
       {"diag_embed", to_diagonals},
       {"diff", differences},
+      {"fft_fftshift", centered<1>},
+      {"fft_ifftshift", centered<-1>},
       {"flip", flipped},
       {"fliplr", [](Call& call) { return flip(call.self(), {1}); }},
       {"flipud", [](Call& call) { return flip(call.self(), {0}); }},

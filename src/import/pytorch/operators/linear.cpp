@@ -128,6 +128,31 @@ Value grouped_product(Call& call) {
 
 Value kronecker_product(Call& call) { return kronecker(call.operand(), call.operand("other")); }
 
+Value chained_product(Call& call) {
+  Value y;
+  for (const Value& x : call.tensors("tensors")) y = y ? matmul(y, x) : x;
+  return y;
+}
+
+Value distance(Call& call) {
+  return vector_norm(flattened(call.operand() - call.operand("other")), call.real("p", 2), {0});
+}
+
+Value inverted(Call& call) {
+  call.ignore("check_errors");
+  return inverse(call.operand(call.has("A") ? "A" : "self"));
+}
+
+Value solution(Call& call) {
+  if (!call.flag("left", true)) unsupported("left = False is not supported");
+  const Value matrices = call.operand("A");
+  const Value right = call.operand("B");
+  expect_rank(matrices, 2);
+  const bool has_vectors =
+      right.rank() == 1 || right.shape() == Shape(matrices.shape().begin(), matrices.shape().end() - 1);
+  return has_vectors ? squeeze(solve(matrices, expand_dims(right, {-1})), {-1}) : solve(matrices, right);
+}
+
 }  // namespace
 
 Operators linear_operators() {
@@ -145,13 +170,21 @@ Operators linear_operators() {
       {"cdist", distances_between},
       {"cosine_similarity", cosine_similarity},
       {"cross", cross_product},
+      {"dist", distance},
       {"dot", [](Call& call) { return matrix_product(call, "self", "tensor"); }},
       {"einsum", summed_products},
       {"inner", [](Call& call) { return contracted(call.operand(), call.operand("other"), {-1}, {-1}); }},
+      {"inverse", inverted},
       {"kron", kronecker_product},
       {"linalg_cross", cross_product},
       {"linalg_det", [](Call& call) { return determinant(call.operand("A")); }},
+      {"linalg_inv", inverted},
+      {"linalg_inv_ex", inverted},
       {"linalg_matmul", [](Call& call) { return matrix_product(call, "self", "other"); }},
+      {"linalg_multi_dot", chained_product},
+      {"linalg_solve", solution},
+      {"linalg_vecdot",
+       [](Call& call) { return sum(call.operand("x") * call.operand("y"), {call.integer("dim", -1)}); }},
       {"linear", affine},
       {"matmul", [](Call& call) { return matrix_product(call, "self", "other"); }},
       {"mm", [](Call& call) { return matrix_product(call, "self", "mat2"); }},
@@ -161,6 +194,7 @@ Operators linear_operators() {
       {"pdist", distances_within},
       {"tensordot", tensor_product},
       {"transformers.grouped_mm_fallback", grouped_product},
+      {"vdot", [](Call& call) { return matrix_product(call, "self", "other"); }},
   };
 }
 

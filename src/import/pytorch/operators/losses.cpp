@@ -1,6 +1,7 @@
 // Losses.
 #include "import/pytorch/operators/operators.h"
 #include "ops/nonlinearities.h"
+#include "ops/norms.h"
 #include "ops/ordering.h"
 #include "ops/statistics.h"
 
@@ -76,6 +77,20 @@ Value divergence(Call& call) {
   return reduced_loss(call, where(equal(target, scalar_like(x, 0)), target, target * log(target)) - target * x);
 }
 
+Value ranking_loss(Call& call) {
+  const Value lead = call.operand("target") * (call.operand("input1") - call.operand("input2"));
+  return reduced_loss(call, relu(call.operand("margin", 0) - lead));
+}
+
+Value triplet_loss(Call& call) {
+  const auto distance = [&](const char* a, const char* b) {
+    return vector_norm(call.operand(a) - call.operand(b) + call.real("eps", 1e-6), call.real("p", 2), {-1});
+  };
+  Value far = distance("anchor", "negative");
+  if (call.flag("swap")) far = minimum(far, distance("positive", "negative"));
+  return reduced_loss(call, relu(call.operand("margin", 1) + distance("anchor", "positive") - far));
+}
+
 }  // namespace
 
 Operators loss_operators() {
@@ -86,9 +101,13 @@ Operators loss_operators() {
       {"huber_loss", [](Call& call) { return reduced_loss(call, huber(residual(call), call.real("delta", 1))); }},
       {"kl_div", divergence},
       {"l1_loss", [](Call& call) { return reduced_loss(call, residual(call)); }},
+      {"margin_ranking_loss", ranking_loss},
       {"mse_loss", [](Call& call) { return reduced_loss(call, residual(call) * residual(call)); }},
       {"nll_loss_nd", class_loss<false>},
       {"smooth_l1_loss", smooth_absolute_error},
+      {"soft_margin_loss",
+       [](Call& call) { return reduced_loss(call, softplus(-call.operand() * call.operand("target"))); }},
+      {"triplet_margin_loss", triplet_loss},
   };
 }
 

@@ -48,6 +48,36 @@ Values median(Call& call) {
   return without_axis(call, {take_along(x, position, axis), position});
 }
 
+Value quantiles(Call& call) {
+  using enum Function;
+  const Value given = call.operand();
+  const bool is_whole = !call.has("dim") || given.rank() == 0;
+  const std::int64_t axis = call.integer("dim", 0);
+  const Value x = is_whole ? flattened(given) : move_axis(given, axis, 0);
+  const Value sorted = take_along(x, sort_positions(x, 0, false), 0);
+  const Value last = dimension(call.graph(), x.dim(0) - 1);
+  Value place = call.operand("q") * cast(last, x.dtype());
+  using Rounding = std::optional<Function>;
+  const auto rounding = call.choice<Rounding>("interpolation", {{"linear", std::nullopt},
+                                                                {"midpoint", std::nullopt},
+                                                                {"lower", kFloor},
+                                                                {"higher", kCeil},
+                                                                {"nearest", kRound}});
+  if (rounding) place = map(*rounding, {place});
+  const auto element = [&](Function side) { return gather(sorted, {cast(map(side, {place}), DType::kInt64)}); };
+  const Value fraction =
+      expand_dims(place - map(kFloor, {place}), axes_between(place.rank(), place.rank() + x.rank() - 1));
+  const bool halves = call.has("interpolation") && call.text("interpolation") == "midpoint";
+  Value y = element(kFloor);
+  y = y + (element(kCeil) - y) * (halves ? scalar_like(y, 0.5) : fraction);
+  // NaN is sorted last, and spreads to every quantile.
+  const Value greatest = gather(sorted, {last});
+  y = where(is_nan(greatest), greatest, y);
+  if (!keep_dims(call)) return y;
+  const std::int64_t first = place.rank() + (is_whole ? 0 : normalize_axis(axis, given.rank()));
+  return expand_dims(y, axes_between(first, first + (is_whole ? given.rank() : 1)));
+}
+
 Value searched(Call& call) {
   call.ignore("out_int32");
   const char* name = call.has("boundaries") ? "boundaries" : "sorted_sequence";
@@ -82,6 +112,7 @@ Operators ordering_operators() {
       {"bucketize", searched},
       {"kthvalue", kth_element},
       {"median", median},
+      {"quantile", quantiles},
       {"searchsorted", searched},
       {"sort", [](Call& call) { return with_elements(call, sorting_positions(call)); }},
       {"topk", top_elements},

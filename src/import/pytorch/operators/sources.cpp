@@ -3,6 +3,7 @@
 #include "import/pytorch/operators/operators.h"
 #include "import/shaping.h"
 #include "ops/diagonals.h"
+#include "ops/lookups.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -71,6 +72,24 @@ Value raised_cosine(Call& call, double level, double amplitude) {
   return level - map(Function::kCos, {angle}) * amplitude;
 }
 
+Value evenly_growing(Call& call) {
+  return map(Function::kPow, {call.tensor_as("base", DType::kFloat64, 10), evenly_spaced(call)});
+}
+
+/// The rows and the columns of a triangle's elements.
+template <Triangle kKept>
+Value triangle_places(Call& call) {
+  const Value ones = everywhere(scalar(call.graph(), DType::kBool, 1), {call.size("row"), call.size("col")});
+  return nonzero(triangle(ones, kKept, call.tensor_as("offset", DType::kInt64, 0)));
+}
+
+Value frequencies(Call& call, bool is_half) {
+  const Dim count = call.size("n");
+  const Value size = cast(dimension(call.graph(), count), DType::kFloat64);
+  const Value steps = cast(iota(call.graph(), is_half ? floor_div(count, 2) + 1 : count), DType::kFloat64);
+  return (is_half ? steps : where(less(steps * 2, size), steps, steps - size)) / (size * call.real("d", 1));
+}
+
 }  // namespace
 
 Operators source_operators() {
@@ -82,6 +101,8 @@ Operators source_operators() {
       {"empty_permuted", uniform_tensor<0>},
       {"empty_strided", uniform_tensor<0>},
       {"eye", eye},
+      {"fft_fftfreq", [](Call& call) { return frequencies(call, false); }},
+      {"fft_rfftfreq", [](Call& call) { return frequencies(call, true); }},
       {"fill", filled},
       {"full", filled},
       {"full_like", filled},
@@ -89,6 +110,7 @@ Operators source_operators() {
        [](Call& call) { return raised_cosine(call, call.real("alpha", 0.54), call.real("beta", 0.46)); }},
       {"hann_window", [](Call& call) { return raised_cosine(call, 0.5, 0.5); }},
       {"linspace", evenly_spaced},
+      {"logspace", evenly_growing},
       {"new_empty", uniform_tensor<0>},
       {"new_empty_strided", uniform_tensor<0>},
       {"new_full", filled},
@@ -97,6 +119,8 @@ Operators source_operators() {
       {"ones", uniform_tensor<1>},
       {"ones_like", uniform_tensor<1>},
       {"scalar_tensor", [](Call& call) { return call.tensor_as("s", call.result_type()); }},
+      {"tril_indices", triangle_places<Triangle::kLower>},
+      {"triu_indices", triangle_places<Triangle::kUpper>},
       {"zero", uniform_tensor<0>},
       {"zeros", uniform_tensor<0>},
       {"zeros_like", uniform_tensor<0>},

@@ -90,6 +90,15 @@ Value moved(Call& call) {
 
 Value unsqueezed(Call& call) { return expand_dims(call.self(), {call.integer("dim")}); }
 
+template <std::int64_t kRank>
+Value with_at_least(Call& call) {
+  if (call.has("tensors")) unsupported("it is supported on one tensor at a time");
+  Value x = call.self();
+  // A vector becomes a row, and a matrix gains its third axis last.
+  while (x.rank() < kRank) x = expand_dims(x, {x.rank() == 2 ? 2 : 0});
+  return x;
+}
+
 }  // namespace
 
 Operators view_operators() {
@@ -97,6 +106,9 @@ Operators view_operators() {
       {"_to_copy", converted},
       {"_unsafe_view", reshaped, kAlways},
       {"alias", unchanged, kAlways},
+      {"atleast_1d", with_at_least<1>, kAlways},
+      {"atleast_2d", with_at_least<2>, kAlways},
+      {"atleast_3d", with_at_least<3>, kAlways},
       {"broadcast_to", expanded, kAlways},
       {"clone", unchanged},
       {"contiguous", unchanged, kIfUnchanged},
@@ -110,10 +122,13 @@ Operators view_operators() {
       {"movedim", moved, kAlways},
       {"numpy_T", reversed_axes, kAlways},
       {"permute", reordered, kAlways},
+      {"positive", unchanged, kAlways},
       {"prims.convert_element_type", [](Call& call) { return call.tensor("a"); }},
       {"ravel", merged, kIfStridesAllow},
       {"reshape", reshaped, kIfStridesAllow},
       {"reshape_as", reshaped, kIfStridesAllow},
+      {"resolve_conj", unchanged, kAlways},
+      {"resolve_neg", unchanged, kAlways},
       {"squeeze", squeezed, kAlways},
       {"swapaxes", [](Call& call) { return swapped(call.self(), call.integer("axis0"), call.integer("axis1")); },
        kAlways},
