@@ -24,6 +24,15 @@ def products(a, b, v, n):
         [torch.linalg.cross(square, square.flip(1)), torch.cross(a, a * a, dim=1)],
         [torch.cdist(a, a + 1), aten._cdist_forward(a, m, 1, None), torch.pdist(m), aten._pdist_forward(m, 3)],
         [functional.cosine_similarity(a, v, -1), functional.pairwise_distance(m, v, 1, keepdim=True)],
+        [v.vdot(-v), torch.linalg.vecdot(a, m, dim=1), torch.linalg.multi_dot([m, b[0], b[1, 0]]), a.dist(v, 3)],
+    )
+
+
+def systems(noise, right):
+    a = noise + 4 * torch.eye(3).roll(1, 0)
+    return (
+        [a.inverse(), torch.linalg.inv(a[0]), torch.linalg.inv_ex(a).inverse],
+        [torch.linalg.solve(a, it) for it in (right, right[..., 0], right[0, :, 0])],
     )
 
 
@@ -95,6 +104,16 @@ def resampling(x, volume, grid, theta):
     )
 
 
+def resized_bytes(x):
+    """PyTorch's weights are in fixed point, so a result may be one off."""
+    image = x * 255
+    return [
+        functional.interpolate(image, (13, 4), mode=mode, antialias=it)
+        for mode in ("bilinear", "bicubic")
+        for it in (False, True)
+    ]
+
+
 def regions(x, corners, scores):
     boxes = torch.cat([corners, corners + 4], 1)
     return (
@@ -103,6 +122,8 @@ def regions(x, corners, scores):
         ),
         torchvision.ops.nms(boxes, scores, 0.3),
         [torchvision.ops.roi_align(x, [boxes], (2, 3), 0.5, *it) for it in ((2, True), (-1, False))],
+        torchvision.ops.roi_pool(x, [boxes], (2, 3), 0.7),
+        torchvision.ops.ps_roi_align(torch.cat([x, x * x, -x, x + 1], 1), [boxes], 2, 0.5),
     )
 
 
@@ -185,9 +206,16 @@ class Recurrent(nn.Module):
         )
 
 
-class Projecting(nn.LSTM):
+class Projecting(nn.Module):
     def __init__(self):
-        super().__init__(3, 4, proj_size=2)
+        super().__init__()
+        self.deep, self.plain = (
+            nn.LSTM(3, 4, 2, bidirectional=True, proj_size=2),
+            nn.LSTM(3, 4, bias=False, proj_size=1),
+        )
+
+    def forward(self, x):
+        return self.deep(x), self.plain(x)
 
 
 def losses(x, y, classes, weights):
@@ -203,6 +231,8 @@ def losses(x, y, classes, weights):
         ],
         [entropy(x, classes), entropy(x, classes, weights, ignore_index=1, label_smoothing=0.2)],
         [entropy(x, y.softmax(1), weights, label_smoothing=0.1), functional.nll_loss(x, classes, reduction="none")],
+        [functional.margin_ranking_loss(x, x * y, y.sign(), margin=0.3), functional.soft_margin_loss(x, y.sign())],
+        [functional.triplet_margin_loss(x, y, x * y, 0.5, 1, swap=it, reduction="none") for it in (False, True)],
     )
 
 
@@ -244,17 +274,19 @@ HEADS = floats(2, 4, 3, 4), floats(2, 4, 5, 4), floats(2, 4, 5, 2), bools(3, 5),
 NORMALIZED = floats(2, 4, 3, 5), floats(4), floats(4), positive(4)
 CASES = {
     "products": exported(products, floats(2, 3, 4), floats(2, 4, 5), floats(4), integers(2, 3)),
+    "systems": exported(systems, floats(2, 3, 3, low=-1, high=1), floats(2, 3, 4)),
     "experts": exported(experts, floats(5, 4), floats(3, 4, 4), indices(5, below=3), sizes=[{}] * 4),
     "convolutions": exported(convolutions, floats(2, 4, 5, 6), floats(4, 2, 3, 2), floats(4)),
     "pools": exported(pools, floats(1, 2, 6, 7), floats(1, 2, 3, 4, 5)),
     "resampling": exported(resampling, floats(1, 2, 5, 6), floats(1, 2, 2, 3, 3), GRID, floats(1, 2, 3)),
+    "resized_bytes": exported(resized_bytes, integers(1, 3, 6, 7, low=0, high=2, dtype=torch.uint8), steps=1),
     "regions": exported(regions, floats(1, 2, 6, 6), floats(6, 2, low=0, high=6), floats(6)),
     "normalization": exported(normalization, *NORMALIZED),
     "attention": exported(attention, *HEADS),
     "attention_core": exported(lambda q, k, v, mask, bias: attention(q, k, v, mask, bias)[:3], *HEADS, core=True),
     "transformer_layers": exported(Transformers, floats(2, 3, 8)),
     "recurrent": exported(Recurrent, floats(5, 2, 3), floats(2, 4)),
-    "projecting_lstm": exported(Projecting, floats(5, 2, 3), refusal="proj_size is not supported"),
+    "projecting_lstm": exported(Projecting, floats(5, 2, 3)),
     "losses": exported(losses, floats(3, 4, 2), floats(3, 4, 2), indices(3, 2, below=4), positive(4)),
     "gradients": exported(gradients, floats(2, 4, 6, 5), floats(4, 2, 3, 2), indices(6, below=4)),
 }

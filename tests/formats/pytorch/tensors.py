@@ -24,6 +24,14 @@ def sources(x):
             for it in (torch.empty(2), torch.empty_like(x), x.new_empty(3), torch.empty_strided((2, 3), (1, 2)))
         ],
         [torch.empty_permuted((2, 3), (1, 0)).zero_(), x.new_empty_strided((2,), (1,)).fill_(x[0, 0])],
+        [
+            torch.logspace(-1, 2, 4),
+            torch.logspace(0, 3, 5, base=2),
+            torch.tril_indices(3, 4),
+            torch.triu_indices(4, 3, 1),
+        ],
+        [torch.fft.fftfreq(4), torch.fft.fftfreq(5, 0.3), torch.fft.rfftfreq(5, 2)],
+        x.to(torch.promote_types(x.dtype, torch.float64)),
     )
 
 
@@ -50,6 +58,8 @@ def views(x):
         [x.as_strided_scatter(x[0, :2], (2, 4), (1, 5), 2), aten.unsafe_split_with_sizes(x, [1, 3], 2)],
         torch.ops.prims.convert_element_type(x, torch.float64),
         x.diagonal_scatter(x[:, 0, :3] * 9, 1, 1, 2),
+        [each("atleast_1d atleast_2d atleast_3d", it) for it in (x[0, 0, 0], x[0, 0], x[0])],
+        each("positive resolve_conj resolve_neg", x),
     )
 
 
@@ -74,6 +84,17 @@ def joining(x, counts):
         [aten.pixel_shuffle(image, 2), aten.pixel_unshuffle(x[:, :2], 2), aten.channel_shuffle(image, 2)],
         [torch.meshgrid(x[0, 0], x[0, :, 0], x[:, 0, 0], indexing=order) for order in ("ij", "xy")],
         [torch.broadcast_tensors(x[:, :1], x[0]), x[0].diag(1), x[0, 0].diag(-1), x[0].diag_embed(1, 2, 0)],
+        [torch.block_diag(x[0], x[1, 0], counts), torch.cartesian_prod(x[0, 0], x[0, :, 0]), x.diff(0, 1, x)],
+        [torch.fft.fftshift(x), torch.fft.ifftshift(x, 1), torch.fft.fftshift(torch.fft.fft(x, dim=1)).imag],
+    )
+
+
+def distributions(x):
+    levels, holed = torch.tensor([0, 0.3, 0.9, 1]), x.masked_fill(x > 1.2, torch.nan)
+    return (
+        [x.quantile(0.4), x.quantile(levels, keepdim=True), x.quantile(levels, 1, True), holed.quantile(0.2, -1)],
+        [x.quantile(levels, -1, interpolation=it) for it in ("lower", "higher", "nearest", "midpoint")],
+        [(x * 100).logcumsumexp(1), x.masked_fill(x < 0, -torch.inf).logcumsumexp(-1)],
     )
 
 
@@ -118,6 +139,7 @@ def bags(table, chosen, weights):
         functional.embedding_bag(chosen, table, offsets, mode="sum", per_sample_weights=weights),
         functional.embedding_bag(chosen[:5], table, offsets, include_last_offset=True),
         functional.embedding_bag(chosen.view(2, 3), table),
+        [functional.embedding_bag(chosen, table, offsets, padding_idx=it) for it in range(-4, 0)],
         aten._embedding_bag(table, chosen, offsets, False, 1)[0],
         aten._embedding_bag_forward_only(table, chosen, offsets)[0],
     )
@@ -188,6 +210,8 @@ CASES = {
     "sources": exported(sources, floats(2, 3, low=-5, high=5)),
     "views": exported(views, X),
     "joining": exported(joining, X, torch.tensor([2, 0, 3])),
+    "distributions": exported(distributions, X),
+    "random_rectifier_core": exported(lambda x: functional.rrelu(x, 0.1, 0.5), X, core=True),
     "indexing": exported(indexing, X, indices(4, below=2), indices(4, below=3), bools(2, 3)),
     "scattering": exported(scattering, floats(3, 4), floats(3, 4), indices(2, 4, below=3), integers(3, 4), bools(3, 4)),
     "bags": exported(bags, floats(4, 3), indices(6, below=4), floats(6)),

@@ -81,6 +81,13 @@ def test_shapes_fix_open_sizes_for_every_input(cases):
     expect_close("logits", model.run(inputs)["logits"], expected["logits"], 0)
 
 
+def test_shapes_give_names_to_symbols(cases):
+    path, inputs, expected = first_run(cases / "gpt2")
+    model = kiln.compile(path, shapes=dict.fromkeys(inputs, ("batch", "length")), target="reference")
+    assert model.outputs[0].shape == ("batch", "length", 11)
+    expect_close("logits", model.run(inputs)["logits"], expected["logits"], 0)
+
+
 def test_a_shape_beyond_the_exported_range_is_refused_at_once(cases):
     with pytest.raises(kiln.Error, match="of at most"):
         kiln.read(cases / "related_sizes/model.pt2", shapes={"x": (40,), "y": (21,)})
