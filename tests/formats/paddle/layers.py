@@ -120,6 +120,12 @@ def nearest_resizing(x):
     ]
 
 
+@case(only=not LEGACY, x=floats(1, 1, (11, 12), (90, 170)))
+def scales_in_float64(x):
+    """In float32, row 17 would be another, and 90 * 0.7 would reach 63."""
+    return [fn.interpolate(x, scale_factor=[1.7, 0.7], mode=mode) for mode in ("nearest", "bilinear")]
+
+
 @case(fixed=LEGACY, x=floats(1, 1, (3, 6), (4, 5)))
 def smooth_resizing(x):
     settings = [{"align_corners": True}, {"align_mode": 0}, {"align_mode": 1}]

@@ -1,4 +1,6 @@
 // Resizing images.
+#include <algorithm>
+
 #include "import/paddle/operators/operators.h"
 #include "import/slicing.h"
 #include "ops/arithmetic.h"
@@ -17,7 +19,7 @@ struct Growth {
   Value scale;
 };
 
-/// A float32 scalar, as a constant if its value is known.
+/// A scalar, as a constant if its value is known.
 Value settled(Call& call, Value x) {
   const auto known = call.evaluator().known_reals(x);
   return known ? scalar_like(x, known->front()) : x;
@@ -26,13 +28,17 @@ Value settled(Call& call, Value x) {
 /// One for each spatial axis, or none.
 Values given_scales(Call& call, std::int64_t count) {
   Value scales = call.optional_input(3);
+  DType dtype = DType::kFloat32;
   const Datum& listed = call.attribute("scale");
   const Datum& first = listed.is(Datum::Kind::kList) && !listed.list().empty() ? listed.at(0) : listed;
   if (!scales && !first.is_null() && !first.is(Datum::Kind::kList) && first.real() > 0) {
-    scales = call.constant("scale", DType::kFloat32);
+    // Paddle 3.3 keeps a scale in float64, which decides the extent and the positions that fall on an edge.
+    const auto is_wide = [](double scale) { return scale != static_cast<float>(scale); };
+    if (listed.is(Datum::Kind::kList) && std::ranges::any_of(call.reals("scale"), is_wide)) dtype = DType::kFloat64;
+    scales = call.constant("scale", dtype);
   }
   if (!scales) return {};
-  scales = broadcast_to(cast(flattened(scales), DType::kFloat32), {count});
+  scales = broadcast_to(cast(flattened(scales), dtype), {count});
   Values each;
   for (std::int64_t i = 0; i < count; ++i) each.push_back(settled(call, select_along(scales, 0, i)));
   return each;
@@ -55,8 +61,8 @@ std::vector<Growth> growths_of(Call& call, Value x) {
   for (std::int64_t i = 0; i < count; ++i) {
     Growth growth{sizes.empty() ? fixed[fixed.size() - count + i] : sizes[i], maps_by_scale ? scales[i] : Value()};
     if (sizes.empty() && !scales.empty()) {
-      growth.extent =
-          call.evaluator().extents(cast(real_extent(call.graph(), x.dim(i + 2)) * scales[i], DType::kInt64))[0];
+      const Value extent = cast(real_extent(call.graph(), x.dim(i + 2)), scales[i].dtype());
+      growth.extent = call.evaluator().extents(cast(extent * scales[i], DType::kInt64))[0];
     }
     require(call.graph(), is_less(growth.extent, 1) * is_less(0, x.dim(i + 2)),
             {"cannot resize ", x.shape(), " to ", growth.extent});
@@ -66,7 +72,7 @@ std::vector<Growth> growths_of(Call& call, Value x) {
 }
 
 Stretch stretch_of(Call& call, Value x, std::int64_t axis, const Growth& growth) {
-  if (growth.scale) return {axis, growth.extent, growth.scale};
+  if (growth.scale) return {axis, growth.extent, settled(call, cast(growth.scale, DType::kFloat32))};
   const Dim factor = exact_div(growth.extent, x.dim(axis)).value_or(0);
   const Value to = real_extent(call.graph(), factor == 0 ? growth.extent : factor);
   return {axis, growth.extent, settled(call, factor == 0 ? to / real_extent(call.graph(), x.dim(axis)) : to)};
@@ -80,8 +86,8 @@ Value nearest_along(Value x, std::int64_t axis, const Growth& growth, bool align
     const Value step = real_extent(graph, x.dim(axis) - 1) / real_extent(graph, max(growth.extent - 1, 1));
     return take_clamped(x, axis, round_half_away(count * step));
   }
-  const Value step =
-      growth.scale ? 1.0 / growth.scale : real_extent(graph, x.dim(axis)) / real_extent(graph, growth.extent);
+  const Value step = growth.scale ? cast(1.0 / growth.scale, DType::kFloat32)
+                                  : real_extent(graph, x.dim(axis)) / real_extent(graph, growth.extent);
   return take_clamped(x, axis, map(Function::kFloor, {count * step}));
 }
 
