@@ -10,10 +10,10 @@
 namespace kiln::ops {
 namespace {
 
-using enum StackCell;
-
 /// For each gate in the order of ops/recurrent_cells.h, its place here.
-Ints gate_order(StackCell cell) { return cell == kLstm ? Ints{0, 3, 1, 2} : cell == kGru ? Ints{1, 0, 2} : Ints{0}; }
+Ints gate_order(StackCell cell) {
+  return cell == StackCell::kLstm ? Ints{0, 3, 1, 2} : cell == StackCell::kGru ? Ints{1, 0, 2} : Ints{0};
+}
 
 RecurrentLayer layer_of(const StackWeights& weights, StackCell cell, Value x, const Values& states) {
   const Dim hidden = states.back().dim(1);
@@ -32,9 +32,10 @@ RecurrentLayer layer_of(const StackWeights& weights, StackCell cell, Value x, co
 
 Values run_direction(StackCell cell, Value x, const Values& states, const RecurrentLayer& layer, Value projection) {
   switch (cell) {
-    case kLstm: return lstm(x, states[0], states[1], layer, {sigmoid, ops::tanh, ops::tanh, {}, false, projection});
-    case kGru: return gru(x, states[0], layer, {sigmoid, ops::tanh, true});
-    case kRelu: return rnn(x, states[0], layer, relu);
+    case StackCell::kLstm:
+      return lstm(x, states[0], states[1], layer, {sigmoid, ops::tanh, ops::tanh, {}, false, projection});
+    case StackCell::kGru: return gru(x, states[0], layer, {sigmoid, ops::tanh, true});
+    case StackCell::kRelu: return rnn(x, states[0], layer, relu);
     default: return rnn(x, states[0], layer, ops::tanh);
   }
 }
@@ -45,7 +46,7 @@ Values run_stack(Value x, const Values& initial, const RecurrentStack& layers) {
   const std::int64_t directions = layers.bidirectional ? 2 : 1;
   const std::int64_t count = std::ssize(layers.weights);
   if (x.rank() != 3) fail("expected sequences of vectors, not ", x.shape());
-  if (count == 0 || count % directions != 0 || initial.size() != (layers.cell == kLstm ? 2 : 1)) {
+  if (count == 0 || count % directions != 0 || initial.size() != (layers.cell == StackCell::kLstm ? 2 : 1)) {
     fail("its ", count, " sets of weights and ", initial.size(), " states do not suit its layers");
   }
   const StackWeights& first = layers.weights[0];

@@ -7,8 +7,6 @@ namespace {
 
 using namespace ops;
 
-using enum StackCell;
-
 Values initial_state(Call& call) {
   return call.attribute("hx").is(Datum::Kind::kList) ? call.tensors("hx") : Values{call.tensor("hx")};
 }
@@ -54,6 +52,7 @@ Values single_step(Call& call) {
 }  // namespace
 
 Operators recurrent_operators() {
+  using enum StackCell;
   return {
       {"gru", stacked_layers<kGru>},       {"gru_cell", single_step<kGru>},       {"lstm", stacked_layers<kLstm>},
       {"lstm_cell", single_step<kLstm>},   {"rnn_relu", stacked_layers<kRelu>},   {"rnn_relu_cell", single_step<kRelu>},
