@@ -21,7 +21,8 @@ std::vector<Variable> variables_of(const Layer& layer) {
 
 [[noreturn]] void refuse_count(const Layer& layer, std::size_t expected, std::size_t found) {
   fail("layer ", quote(layer.name), " has ", expected, " weights, but the file has ", found, " for it",
-       "\n  the weights are another model's, or the layer is a custom one with the name of a built-in class");
+       "\n  the model was never built, the weights are another model's, or the layer is a custom one with the name of "
+       "a built-in class");
 }
 
 [[noreturn]] void refuse_asset(const std::string& name) {

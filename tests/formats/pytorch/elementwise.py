@@ -31,6 +31,7 @@ def special_values(x, n):
     return (
         each("isnan isinf isfinite isposinf isneginf signbit sign round trunc relu nan_to_num logical_not", x),
         each("isnan isinf isfinite signbit nan_to_num", n),
+        [(n * 0.0).digamma(), (n / 4).logit(0.6)],
         each("maximum minimum fmax fmin eq ne lt ge atan2 logaddexp xlogy isclose", x[:, None], x),
         [x.nan_to_num(1, 2, 3), x.half().nan_to_num(), x.clamp(-1, 1), x.isclose(x, equal_nan=True), x.argmax()],
         [x[:5].nansum(), x[[2, 3, 7]].nanmean(), x.median(), x.sort()[1], x.cummax(0), torch.copysign(n[:1], x[:7])],

@@ -42,9 +42,15 @@ Value sinc(Value x) {
 
 Value logit(Call& call) {
   Value x = call.operand();
-  if (call.has("eps")) x = clamp(x, call.real("eps"), 1 - call.real("eps"));
+  if (const double eps = call.real("eps", -1); eps >= 0) {
+    const Value low = scalar_like(x, eps);
+    x = where(less(x, low), low, minimum(x, 1.0 - low));
+  }
   return log(x / (1.0 - x));
 }
+
+/// The pole at zero has a sign.
+Value signed_digamma(Value x) { return where(equal(x, scalar_like(x, 0)), -1.0 / x, digamma(x)); }
 
 Value nan_to_num(Call& call) {
   const Value x = call.operand();
@@ -73,7 +79,7 @@ Operators unary_operators() {
       {"cos", primitive<kCos>},
       {"cosh", primitive<kCosh>},
       {"deg2rad", [](Call& call) { return call.operand() * (std::numbers::pi / 180); }},
-      {"digamma", formula<digamma>},
+      {"digamma", formula<signed_digamma>},
       {"erf", primitive<kErf>},
       {"erfc", formula<erfc>},
       {"erfinv", formula<erfinv>},
