@@ -36,6 +36,7 @@ constexpr Outputs kOutputs[] = {
     {"Merge", {"output", "value_index"}},
     {"NonMaxSuppressionV4", {"selected_indices", "valid_outputs"}},
     {"NonMaxSuppressionV5", {"selected_indices", "selected_scores", "valid_outputs"}},
+    {"RaggedGather", {"output_nested_splits", "output_dense_values"}},
     {"RaggedRange", {"rt_nested_splits", "rt_dense_values"}},
     {"SoftmaxCrossEntropyWithLogits", {"loss", "backprop"}},
     {"SparseFillEmptyRows", {"output_indices", "output_values", "empty_row_indicator", "reverse_index_map"}},

@@ -119,8 +119,8 @@ def test_a_number_is_an_input_if_it_was_left_open(cases):
 
 
 def test_a_cut_leaves_out_what_is_unsupported(cases):
-    graph = kiln.read(cases / "unsupported/model.pt2", inputs=["linalg_inv"], outputs=["relu"])
-    assert [port.name for port in graph.inputs] == ["linalg_inv"]
+    graph = kiln.read(cases / "unsupported/model.pt2", inputs=["linalg_pinv"], outputs=["relu"])
+    assert [port.name for port in graph.inputs] == ["linalg_pinv"]
     assert kiln.compile(graph)(np.eye(3, dtype=np.float32) * 2 - 1).tolist() == np.eye(3).tolist()
 
 
