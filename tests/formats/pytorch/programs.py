@@ -301,5 +301,5 @@ CASES = {
     ),
     "branches": exported(branches, floats("n", 3), floats(3), sizes=[{"n": n} for n in (5, 2, 4, 3, 6)]),
     "loops": exported(loops, floats(4, 3), integers(low=0, high=5), sizes=[{}] * 3),
-    "unsupported": exported(unsupported, floats(3, 3), refusal=r"(?s)3 nodes.*linalg_pinv.*Frobenius.*special_i0"),
+    "unsupported": exported(unsupported, floats(3, 3), refusal=r"(?s)3 nodes.*Frobenius.*linalg_pinv.*special_i0"),
 }
