@@ -163,5 +163,5 @@ class Backend(unittest.TestCase):
             self.compare(network(), (images(),))
 
     def test_an_unsupported_operator_is_an_error(self):
-        with self.assertRaisesRegex(kiln.Error, "linalg_inv"):
-            torch.compile(torch.linalg.inv, backend="kiln")(torch.eye(3))
+        with self.assertRaisesRegex(kiln.Error, "linalg_pinv"):
+            torch.compile(torch.linalg.pinv, backend="kiln")(torch.eye(3))
