@@ -90,9 +90,14 @@ def test_the_command_works_without_any_tool(installation, tmp_path):
     assert_outputs_are_right(tmp_path)
 
 
+def is_plain(case):
+    """The command needs no option for it, and an .npz file can hold its arrays."""
+    return not case["refusal"] and not case["options"] and "bfloat16" not in str(case["runs"])
+
+
 @pytest.mark.parametrize("suite", SUITES)
 def test_the_wheel_reads_each_format(from_wheel, suite, tmp_path):
-    name = next(name for name, case in descriptions(suite).items() if not case["refusal"] and not case["options"])
+    name = next(name for name, case in descriptions(suite).items() if is_plain(case))
     folder = unpack(suite, tmp_path) / name
     case = Case.load(folder)
     inputs, expected = case.runs[0]
