@@ -3,6 +3,7 @@
 #include "artifact/reader.h"
 #include "driver/driver.h"
 #include "import/formats.h"
+#include "import/json.h"
 #include "ops/ports.h"
 #include "ops/registry.h"
 #include "support/mapped_file.h"
@@ -19,7 +20,7 @@ Graph read_text(std::span<const std::byte> bytes, const ReadOptions& options) {
       options.outputs || options.weights || options.signature) {
     unsupported("the IR's text is read as it stands: its shapes, inputs, outputs and weights cannot be changed");
   }
-  return ops::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return ops::parse(text_of(bytes));
 }
 
 Graph read_binary(const ModelFile& file, const ReadOptions& options) {

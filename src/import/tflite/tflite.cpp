@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "import/inputs.h"
+#include "import/json.h"
 #include "import/ports.h"
 #include "import/tflite/parse.h"
 #include "import/tflite/translator.h"
@@ -132,7 +133,7 @@ std::optional<Graph> read_graph(const Model& model, const Part& part, const Read
 
 bool is_model(std::span<const std::byte> bytes) {
   // A flatbuffer has its identifier after the offset of its root.
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view text = text_of(bytes);
   return text.size() >= 8 && text.substr(4, 4) == "TFL3";
 }
 
