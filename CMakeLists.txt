@@ -22,7 +22,7 @@ if(NOT KILN_COMPILER)
   return()
 endif()
 foreach(layer target ir ops reference hdf5 import trace passes
-    loop lower codegen driver verify profile tune cli)
+    loop lower codegen driver verify profile tune quantize cli)
   add_subdirectory(src/${layer})
 endforeach()
 

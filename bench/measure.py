@@ -3,15 +3,15 @@
 import statistics
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.accuracy import error
+from bench.accuracy import Tensors, error
 from bench.engines import Engine
 from bench.inputs import sample_inputs
-from bench.oracle import LEAST_DISTANCE, SamplePair, sample_pair
+from bench.oracle import LEAST_DISTANCE, Sample, SamplePair, sample_pair
 from bench.suite import Model
 from bench.worker import Session, Worker
 
@@ -59,14 +59,24 @@ def enter(engine: Engine, model: Model, samples: SamplePair, folder: Path) -> En
         return Entrant(engine, file, worker.ask(Session.compile, model, samples.given.inputs, file))
 
 
-def checked_error(engine: Engine, worker: Worker, samples: SamplePair) -> float:
-    tolerances = max(error(worker.ask(Session.run, sample.inputs), sample.expected) for sample in samples)
-    if tolerances > 1:
+# How many tolerances an engine's outputs are from those that are expected.
+Judge = Callable[[Engine, Tensors, Sample], float]
+
+
+def within_tolerance(_engine: Engine, outputs: Tensors, sample: Sample) -> float:
+    return error(outputs, sample.expected)
+
+
+def checked_error(engine: Engine, worker: Worker, samples: SamplePair, judge: Judge) -> float:
+    tolerances = max(judge(engine, worker.ask(Session.run, sample.inputs), sample) for sample in samples)
+    if not tolerances <= 1:
         raise RuntimeError(f"{engine.name} is wrong, by {tolerances:.3g} tolerances")
     return tolerances
 
 
-def race(entrants: Sequence[Entrant], samples: SamplePair, threads: int, plan: Plan) -> dict[str, Measurement]:
+def race(
+    entrants: Sequence[Entrant], samples: SamplePair, threads: int, plan: Plan, judge: Judge = within_tolerance
+) -> dict[str, Measurement]:
     shapes = {name: tensor.shape for name, tensor in samples.given.inputs.items()}
     with ExitStack() as stack:
         runners, workers, loads, errors = [], [], [], []
@@ -74,7 +84,7 @@ def race(entrants: Sequence[Entrant], samples: SamplePair, threads: int, plan: P
             worker = stack.enter_context(closing(Worker(entrant.engine)))
             try:
                 load_seconds = worker.ask(Session.load, entrant.file, threads, shapes)
-                errors.append(checked_error(entrant.engine, worker, samples))
+                errors.append(checked_error(entrant.engine, worker, samples, judge))
             except RuntimeError as failure:
                 if not entrant.engine.may_fail:
                     raise

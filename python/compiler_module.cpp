@@ -18,6 +18,7 @@
 #include "driver/driver.h"
 #include "manifest.h"
 #include "passes/keep_state.h"
+#include "quantize/apply.h"
 #include "shared_graph.h"
 #include "target/target.h"
 #include "tracing.h"
@@ -69,6 +70,12 @@ SharedGraph* with_state(const SharedGraph& shared, const passes::StateNames& nam
   return new SharedGraph(passes::keep_state(shared.graph, names), shared.mutex);
 }
 
+SharedGraph* with_recipe(const SharedGraph& shared, const Path& recipe) {
+  const nb::gil_scoped_release release;
+  const std::lock_guard lock(*shared.mutex);
+  return new SharedGraph(quantize::apply_recipe(shared.graph, quantize::read_recipe(recipe.string())), shared.mutex);
+}
+
 /// Runs Python's signal handlers, so that Ctrl-C throws.
 void check_signals() {
   const nb::gil_scoped_acquire acquire;
@@ -109,8 +116,8 @@ nb::list interpret_graph(Interpreter& interpreter, const nb::list& arrays) {
 
 std::string describe_host() {
   // This stops compiling if a target gains a field, which the cache's keys would otherwise miss.
-  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2, unrolled, advisor] =
-      find_target("host");
+  const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2, unrolled, byte_dot,
+              counts_bits, advisor] = find_target("host");
   return cat(name, " ", architecture, " ", join(features), " ", vector_bytes, " ", vector_registers, " ", level1, " ",
              level2, " ", unrolled);
 }
@@ -143,7 +150,8 @@ NB_MODULE(_compiler, module) {
       .def_ro("signature", &SharedGraph::signature)
       .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
            nb::arg("disabled_passes"), nb::arg("tuning").none())
-      .def("with_state", with_state);
+      .def("with_state", with_state)
+      .def("with_recipe", with_recipe);
   nb::class_<Interpreter>(module, "Interpreter")
       .def(nb::init<const SharedGraph&>(), nb::keep_alive<1, 2>())
       .def("run", interpret_graph)

@@ -5,10 +5,13 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <algorithm>
 
 #include "arrays.h"
 #include "ops/named_weights.h"
+#include "ops/promotion.h"
 #include "ops/sources.h"
+#include "passes/integer_arithmetic.h"
 #include "shared_graph.h"
 #include "text.h"
 #include "trace/inlining.h"
@@ -48,14 +51,16 @@ struct Handle {
 };
 
 nb::object to_python(const ScopePointer& scope, const Argument& argument) {
-  if (const auto* x = argument.as<Traced>()) return nb::cast(Handle{*x, x->value.type(), cat(argument), scope});
+  if (const auto* x = argument.as<Traced>()) return nb::cast(Handle{*x, x->type(), cat(argument), scope});
   const Group* group = argument.as<Group>();
   if (!group) return nb::none();
   nb::list items;
   for (const Argument& item : group->items) items.append(to_python(scope, item));
+  const auto* source = std::any_cast<nb::object>(&group->source);
+  if (group->kind == Group::Kind::kList) return items;
   if (group->kind != Group::Kind::kDict)
-    return group->kind == Group::Kind::kList ? nb::object(items) : nb::tuple(items);
-  nb::dict by_key;
+    return source && nb::hasattr(*source, "_make") ? source->attr("_make")(items) : nb::tuple(items);
+  auto by_key = source ? nb::cast<nb::dict>(source->attr("copy")()) : nb::dict();
   for (std::size_t i = 0; i < group->keys.size(); ++i) by_key[decode(group->keys[i])] = items[i];
   return by_key;
 }
@@ -69,7 +74,7 @@ Traced traced_in(const Scope& scope, const Handle& handle) {
 }
 
 Group group_of(const Scope& scope, Group::Kind kind, nb::handle items) {
-  Group group{kind};
+  Group group{.kind = kind, .source = nb::object(nb::borrow(items))};
   for (const nb::handle item : items) group.items.push_back(from_python(scope, item));
   return group;
 }
@@ -99,8 +104,10 @@ Argument from_python(const Scope& scope, nb::handle object) {
     return {group_of(scope, kSlice, nb::make_tuple(object.attr("start"), object.attr("stop"), object.attr("step")))};
   }
   if (!nb::isinstance<nb::dict>(object)) return {callback_of(scope, object)};
-  Group group = group_of(scope, kDict, nb::borrow<nb::dict>(object).values());
+  Group group{.kind = kDict, .source = nb::object(nb::borrow(object))};
   group.keys = nb::cast<std::vector<std::string>>(nb::borrow<nb::dict>(object).keys());
+  std::ranges::sort(group.keys);
+  for (const std::string& key : group.keys) group.items.push_back(from_python(scope, object[decode(key)]));
   return {group};
 }
 
@@ -136,8 +143,10 @@ nb::object apply_graph(const ScopePointer& scope, const SharedGraph& callee, con
     for (const auto& [name, argument] : arguments) {
       Promotion promotion;
       promotion.meet(argument);
-      if (is_weak(argument)) promotion.meet(callee.graph.inputs().at(operands.size()).value);
-      operands.push_back(as_tensor(draft, argument, promotion.result()));
+      const DType wanted = callee.graph.inputs().at(operands.size()).value.dtype();
+      const bool adapts =
+          std::ranges::all_of(leaves_of(argument), is_weak) && ops::kind_of(promotion.result()) <= ops::kind_of(wanted);
+      operands.push_back(as_tensor(draft, argument, adapts ? wanted : promotion.result()));
     }
     return tuple_of(call_graph(draft, callee.graph, operands));
   });
@@ -179,7 +188,7 @@ SharedGraph* finish(Scope& scope, const nb::dict& outputs) {
     }
   }
   scope.draft = nullptr;
-  return new SharedGraph(std::move(draft.graph()));
+  return new SharedGraph(passes::use_integer_arithmetic(std::move(draft.graph())));
 }
 
 nb::tuple shape_in(const ScopePointer& scope, const Handle& handle) {

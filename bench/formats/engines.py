@@ -25,11 +25,12 @@ def load_kiln(artifact: Path, threads: int, _shapes: Shapes) -> Run:
     return lambda inputs: {"output": model(*inputs.values())}
 
 
-def load_litert(model: Path, threads: int, _shapes: Shapes) -> Run:
-    """With XNNPACK, which is its default."""
-    from ai_edge_litert.interpreter import Interpreter
+def load_litert(model: Path, threads: int, _shapes: Shapes, reference: bool = False) -> Run:
+    """With XNNPACK, which is its default, or else with its reference kernels."""
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    interpreter = Interpreter(str(model), num_threads=threads)
+    kernels = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
+    interpreter = Interpreter(str(model), num_threads=threads, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     (source,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
 

@@ -22,10 +22,12 @@ def numpy_type(name: str) -> np.dtype[Any]:
 
 def as_array(name: str, value: Any) -> Array:
     """A view of `value` if it is a NumPy array or offers DLPack, and otherwise what NumPy makes of it."""
+    if type(value).__name__ == "MaskedArray":
+        raise Error(f"input {name!r} is a masked array, whose mask would be lost")
     try:
         if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
             return np.asarray(value)
-        return _from_dlpack(value)
+        return _from_dlpack(value.detach() if getattr(value, "requires_grad", False) else value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise Error(f"input {name!r} cannot be read as an array in the CPU's memory: {error}") from error
 

@@ -1,6 +1,7 @@
 """Reading and compiling. The compiler's module is imported only when it is called for, since it holds LLVM."""
 
 import functools
+import inspect
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -108,7 +109,13 @@ def check_source(source: object) -> None:
         advice = next(
             (f"\n  save it with {_SAVING[name]}, and pass that path" for name in packages if name in _SAVING), ""
         )
+        advice = "\n  make a Graph of a function with kiln.trace" if inspect.isfunction(source) else advice
         raise Error(f"a model is given by its path or its bytes, not as {type(source).__name__}{advice}")
+
+
+def _check_written_by(command: str, parameter: str, path: object) -> None:
+    if not isinstance(path, str | os.PathLike | None):
+        raise Error(f"{parameter} is the path of a file that `kiln {command}` wrote, not {type(path).__name__}")
 
 
 def _names(names: Sequence[str] | None) -> list[str] | None:
@@ -191,6 +198,7 @@ def compile(
     weights: Path | None = None,
     signature: str | None = None,
     state: Mapping[str, str] | None = None,
+    quantization: Path | None = None,
     tuning: Path | None = None,
     guard_pages: bool = False,
     dump: Path | None = None,
@@ -201,14 +209,15 @@ def compile(
     `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes`, `weights` and
     `signature` are as for `read`, and `threads` as for `load`.
     `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
+    `quantization` is a recipe from `kiln quantize`.
     `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults if it passes the end of a
     buffer. `dump` is a folder that gets the IR after each stage. `disable_passes` names optimisations to leave out,
     such as "fusion".
     """
     from kiln import _compiler
 
-    if not isinstance(tuning, str | os.PathLike | None):
-        raise Error(f"tuning is the path of a file that `kiln tune` wrote, not {type(tuning).__name__}")
+    _check_written_by("tune", "tuning", tuning)
+    _check_written_by("quantize", "quantization", quantization)
     count, shapes, pairs = thread_count(threads), _checked_shapes(shapes), _checked_state(state)
     kept = [name for _, name in pairs]
     if isinstance(source, Graph):
@@ -218,6 +227,8 @@ def compile(
     else:
         check_source(content := archive_of(source))
         graph = read_unchecked(content, shapes, weights=weights, signature=signature, state=kept)._native
+    if quantization is not None:
+        graph = graph.with_recipe(quantization)
     if pairs:
         graph = graph.with_state(pairs)
     if target != "reference":

@@ -125,7 +125,7 @@ class Model:
         if not self._is_plain or len(values) != len(self._input_types):
             return False
         for index, value in enumerate(values):
-            if type(value) is not np.ndarray or value.dtype is not self._input_types[index] or not value.flags.carray:
+            if type(value) is not np.ndarray or value.dtype != self._input_types[index] or not value.flags.carray:
                 return False
         return True
 

@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from kiln import ops
 from kiln._arrays import numpy_type
 from kiln._error import Error
+from kiln._numpy import call_as_numpy
 from kiln._tracing import Traced, apply, current_scope, lift, users_line
+from kiln._trees import sparse_parts
 
 _Binary: TypeAlias = Callable[["Tensor", "TensorLike"], "Tensor"]
 
@@ -66,6 +68,15 @@ class Tensor(Traced):
     def transpose(self, *axes: "Ints") -> "Tensor":
         return ops.transpose(self, _one_or_many(axes) if axes else None)
 
+    def copy(self) -> "Tensor":
+        return self
+
+    def __round__(self, digits: int = 0) -> "Tensor":
+        return ops.round(self, digits)
+
+    def __divmod__(self, other: "TensorLike") -> tuple["Tensor", "Tensor"]:
+        return self // other, self % other
+
     all, any, argmax, argmin, argsort = ops.all, ops.any, ops.argmax, ops.argmin, ops.argsort
     astype, clip, cumprod, cumsum, diagonal = ops.astype, ops.clip, ops.cumprod, ops.cumsum, ops.diagonal
     dot, flatten, max, mean, min, nonzero = ops.dot, ops.ravel, ops.max, ops.mean, ops.min, ops.nonzero
@@ -81,12 +92,17 @@ class Tensor(Traced):
     __floordiv__, __rfloordiv__ = _both_ways(ops.floor_divide)
     __mod__, __rmod__ = _both_ways(ops.remainder)
     __pow__, __rpow__ = _both_ways(ops.power)
-    __matmul__, __rmatmul__ = _both_ways(ops.matmul)
     __and__, __rand__ = _both_ways(ops.bitwise_and)
     __or__, __ror__ = _both_ways(ops.bitwise_or)
     __xor__, __rxor__ = _both_ways(ops.bitwise_xor)
     __lshift__, __rlshift__ = _both_ways(ops.left_shift)
     __rshift__, __rrshift__ = _both_ways(ops.right_shift)
+
+    def __matmul__(self, other: Any) -> "Tensor":
+        return ops.sparse_dense(self, other.T) if sparse_parts(other) else ops.matmul(self, other)
+
+    def __rmatmul__(self, other: "TensorLike") -> "Tensor":
+        return ops.matmul(other, self)
 
     def __eq__(self, other: Any) -> Any:
         return NotImplemented if other is None else ops.equal(self, other)
@@ -110,7 +126,7 @@ class Tensor(Traced):
         return iter([self[position] for position in range(len(self))])
 
     def __bool__(self) -> bool:
-        return bool(self._known("Python cannot branch on", "use kiln.ops.where, cond or while_loop"))
+        return bool(self._known("Python cannot branch on", "use kiln.ops.where, minimum, cond or while_loop"))
 
     def __int__(self) -> int:
         return int(self._known("Python needs an int for", "use kiln.ops, such as arange or scan, or fix the size"))
@@ -124,22 +140,21 @@ class Tensor(Traced):
         return float(self._known("Python needs a float for", "use the functions of kiln.ops"))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NoReturn:
-        raise Error(f"{users_line()}: NumPy needs the values of {self._handle}, which is traced; use kiln.ops")
+        raise Error(
+            f"{users_line()}: NumPy needs the values of {self._handle}, which is traced\n"
+            "  use kiln.ops: ops.asarray(table)[i] for table[i], ops.stack for np.array, ops.arange for np.arange\n"
+            "  to use a model here, call the Graph that kiln.read gives"
+        )
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Any, **options: Any) -> Any:
-        name = function.__name__ if method == "__call__" else f"{function.__name__}.{method}"
         if "out" in options:
-            raise Error(f"{users_line()}: NumPy's {name} cannot write a traced tensor into an array; write a = a + b")
-        return _numpy_function(name)(*arguments, **options)
+            raise Error(f"{users_line()}: NumPy cannot write a traced tensor into an array; write a = a + b")
+        return call_as_numpy(function.__name__ + f".{method}".removesuffix(".__call__"), arguments, options)
 
     def __array_function__(
         self, function: Callable[..., Any], types: object, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> Any:
-        # Elsewhere a name may mean something else: numpy.fft.fft gives complex numbers.
-        name = f"{function.__module__}.{function.__name__}"
-        return _numpy_function(function.__name__ if name.count(".") == 1 or name in _LINALG else name)(
-            *arguments, **options
-        )
+        return call_as_numpy(f"{function.__module__}.{function.__name__}".removeprefix("numpy."), arguments, options)
 
     def __repr__(self) -> str:
         return f"kiln.Tensor({self._handle})"
@@ -151,15 +166,7 @@ class Tensor(Traced):
         return element
 
 
-_LINALG = {f"numpy.linalg.{name}" for name in ("cholesky", "det", "inv", "norm", "solve")}
 _WHOLE = (...,)
-
-
-def _numpy_function(name: str) -> Callable[..., Any]:
-    if name not in ops.__all__:
-        raise Error(f"{users_line()}: NumPy's {name} cannot take a traced tensor, and kiln.ops has none of that name")
-    function: Callable[..., Any] = getattr(ops, name)
-    return function
 
 
 class _Place:
@@ -189,7 +196,7 @@ class _Place:
         return self._update(values, "max")
 
     def _update(self, values: "TensorLike", combine: str | None) -> Tensor:
-        result: Tensor = apply("_at", x=self._tensor, index=self._index, values=values, combine=combine)
+        result: Tensor = apply("_update", x=self._tensor, index=self._index, values=values, combine=combine)
         return result
 
 

@@ -2,24 +2,24 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from kiln._arrays import is_array, numpy_type
+from kiln._arrays import is_array
 from kiln._error import Error
 from kiln._graph import Graph, Shapes, checked_shape
-from kiln._tracing import entered, lift, lower, snapshot
-from kiln._trees import map_tree
+from kiln._tracing import element_type, entered, lift, lower, snapshot
+from kiln._trees import Leaf, map_tree
 
 if TYPE_CHECKING:
     from kiln import _compiler
 
 
 @dataclass(frozen=True, init=False)
-class Spec:
+class Spec(Leaf):
     """The shape and type of an input. A string in the shape is a symbol: a size that each run decides."""
 
     shape: tuple[int | str, ...]
@@ -27,10 +27,7 @@ class Spec:
 
     def __init__(self, shape: Sequence[int | str], dtype: DTypeLike = "float32") -> None:
         object.__setattr__(self, "shape", tuple(checked_shape("a Spec", shape)))
-        try:
-            object.__setattr__(self, "dtype", numpy_type(dtype) if isinstance(dtype, str) else np.dtype(dtype))
-        except (AttributeError, TypeError) as error:
-            raise Error(f"the type of a Spec is {dtype!r}, but must be one such as 'float32'") from error
+        object.__setattr__(self, "dtype", element_type(dtype))
 
 
 def map_arguments(
@@ -69,7 +66,7 @@ def trace_call(
         if isinstance(value, Spec):
             _add_once(tensors, name, scope.add_input(name, value.dtype.name, list(value.shape)))
         elif is_array(value) and not isinstance(value, np.generic):
-            _add_once(tensors, name, scope.add_weight(name, snapshot(f"weight {name!r}", value)))
+            _add_once(tensors, name, scope.add_weight(name, snapshot(name, value)))
         else:
             return value
         return lift(tensors[name])
@@ -81,7 +78,7 @@ def trace_call(
     bound = map_arguments(stand_in, function, positional, named)
     with entered(scope):
         result = function(*bound.args, **bound.kwargs)
-    has_names = isinstance(result, dict) or hasattr(result, "_fields")
+    has_names = isinstance(result, dict) or hasattr(result, "_fields") or is_dataclass(result)
     structure = map_tree(add_output, result, "" if has_names else "output")
     if not outputs:
         raise Error(f"a traced function must return a tensor, or a tuple, list or dict of them, not {result!r}")

@@ -49,6 +49,9 @@ __all__ = [
     "binary_cross_entropy_with_logits",
     "bincount",
     "bitcast",
+    "bitpack",
+    "bitserial_conv2d",
+    "bitserial_dense",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
@@ -98,7 +101,7 @@ __all__ = [
     "expand_dims",
     "expm1",
     "eye",
-    "fft",
+    "fft_pairs",
     "flip",
     "floor",
     "floor_divide",
@@ -123,12 +126,12 @@ __all__ = [
     "hard_swish",
     "hstack",
     "hypot",
-    "ifft",
+    "ifft_pairs",
     "instance_norm",
     "inv",
     "invert",
     "invert_permutation",
-    "irfft",
+    "irfft_pairs",
     "isclose",
     "isfinite",
     "isinf",
@@ -162,6 +165,7 @@ __all__ = [
     "max_pool",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
@@ -195,6 +199,7 @@ __all__ = [
     "prod",
     "proposal",
     "quantize",
+    "randint",
     "ravel",
     "reciprocal",
     "relu",
@@ -203,7 +208,7 @@ __all__ = [
     "reshape",
     "resize",
     "reverse_sequence",
-    "rfft",
+    "rfft_pairs",
     "right_shift",
     "rint",
     "rms_norm",
@@ -240,6 +245,13 @@ __all__ = [
     "sort",
     "space_to_batch",
     "space_to_depth",
+    "sparse_add",
+    "sparse_conv2d",
+    "sparse_dense",
+    "sparse_fill_empty_rows",
+    "sparse_reshape",
+    "sparse_to_dense",
+    "sparse_transpose",
     "split",
     "sqrt",
     "square",
@@ -988,14 +1000,14 @@ def invert_permutation(x: TensorLike) -> Tensor:
     return _apply("invert_permutation", x=x)
 
 
-def sum(x: TensorLike, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
+def sum(x: TensorLike, axis: Ints | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The sum."""
-    return _apply("sum", x=x, axis=axis, keepdims=keepdims)
+    return _apply("sum", x=x, axis=axis, dtype=dtype, keepdims=keepdims)
 
 
-def prod(x: TensorLike, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
+def prod(x: TensorLike, axis: Ints | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The product."""
-    return _apply("prod", x=x, axis=axis, keepdims=keepdims)
+    return _apply("prod", x=x, axis=axis, dtype=dtype, keepdims=keepdims)
 
 
 def mean(x: TensorLike, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
@@ -1011,6 +1023,11 @@ def var(x: TensorLike, axis: Ints | None = None, *, ddof: int = 0, keepdims: boo
 def std(x: TensorLike, axis: Ints | None = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The square root of `var`."""
     return _apply("std", x=x, axis=axis, ddof=ddof, keepdims=keepdims)
+
+
+def median(x: TensorLike, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+    """The middle element along one axis, or the mean of the two. NaN if there is one."""
+    return _apply("median", x=x, axis=axis, keepdims=keepdims)
 
 
 def max(x: TensorLike, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
@@ -1221,9 +1238,14 @@ def normal(
     return _apply("normal", key=key, shape=shape, loc=loc, scale=scale, dtype=dtype)
 
 
+def randint(key: TensorLike, shape: Sizes, low: TensorLike, high: TensorLike) -> Tensor:
+    """int64 from `low` up to but not including `high`, which broadcast to `shape`."""
+    return _apply("randint", key=key, shape=shape, low=low, high=high)
+
+
 def multinomial(key: TensorLike, probabilities: TensorLike, num_samples: Size = 1) -> Tensor:
-    """Draws int64 positions in the last axis, with replacement, as [..., num_samples]. The probabilities need not
-    sum to one.
+    """Draws int64 positions in the last axis, with replacement and as PyTorch does, as [..., num_samples]. The
+    probabilities need not sum to one.
     """
     return _apply("multinomial", key=key, probabilities=probabilities, num_samples=num_samples)
 
@@ -1668,24 +1690,24 @@ def lstm(
     )
 
 
-def fft(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
+def fft_pairs(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
     """The discrete Fourier transform, from complex to complex."""
-    return _apply("fft", x=x, n=n, axis=axis, norm=norm)
+    return _apply("fft_pairs", x=x, n=n, axis=axis, norm=norm)
 
 
-def ifft(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
-    """The inverse of `fft`."""
-    return _apply("ifft", x=x, n=n, axis=axis, norm=norm)
+def ifft_pairs(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
+    """The inverse of `fft_pairs`."""
+    return _apply("ifft_pairs", x=x, n=n, axis=axis, norm=norm)
 
 
-def rfft(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
+def rfft_pairs(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
     """The first `n // 2 + 1` complex bins of the transform of a real `x`."""
-    return _apply("rfft", x=x, n=n, axis=axis, norm=norm)
+    return _apply("rfft_pairs", x=x, n=n, axis=axis, norm=norm)
 
 
-def irfft(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
-    """The inverse of `rfft`, from complex to real. `n` defaults to `2 * (bins - 1)`."""
-    return _apply("irfft", x=x, n=n, axis=axis, norm=norm)
+def irfft_pairs(x: TensorLike, n: Size | None = None, axis: int = -1, norm: str = "backward") -> Tensor:
+    """The inverse of `rfft_pairs`, from complex to real. `n` defaults to `2 * (bins - 1)`."""
+    return _apply("irfft_pairs", x=x, n=n, axis=axis, norm=norm)
 
 
 def stft(
@@ -1738,6 +1760,81 @@ def dequantize(
 ) -> Tensor:
     """The numbers `(x - zero_point) * scale` that codes stand for, multiplied in float32."""
     return _apply("dequantize", x=x, scale=scale, zero_point=zero_point, dtype=dtype, axis=axis)
+
+
+def sparse_dense(dense: Any, sparse: Any, sparse_lhs: bool = False) -> Tensor:
+    """`dense @ sparse.T`, or with `sparse_lhs` `sparse @ dense.mT`, where the operands may come in either order."""
+    return _apply("sparse_dense", dense=dense, sparse=sparse, sparse_lhs=sparse_lhs)
+
+
+def sparse_transpose(sparse: Any) -> Any:
+    """The transpose, in the same format."""
+    return _apply("sparse_transpose", sparse=sparse)
+
+
+def sparse_add(dense: TensorLike, sparse: Any) -> Tensor:
+    """The sum, which is dense."""
+    return _apply("sparse_add", dense=dense, sparse=sparse)
+
+
+def sparse_conv2d(x: TensorLike, weight: Any, kernel_size: int = 1, layout: str = "NCHW") -> Tensor:
+    """A convolution with a stride of one that keeps the image's size. Each row of `weight` is an output channel:
+    [channels, height, width] flattened, or for 'NHWC' [height, width, channels].
+    """
+    return _apply("sparse_conv2d", x=x, weight=weight, kernel_size=kernel_size, layout=layout)
+
+
+def sparse_to_dense(sparse: Any, default_value: TensorLike = 0) -> Tensor:
+    """The dense tensor, with `default_value` where there is no entry."""
+    return _apply("sparse_to_dense", sparse=sparse, default_value=default_value)
+
+
+def sparse_reshape(sparse: Any, shape: Sizes) -> Any:
+    """The same elements in another shape, as COO. One size may be -1."""
+    return _apply("sparse_reshape", sparse=sparse, shape=shape)
+
+
+def sparse_fill_empty_rows(sparse: Any, default_value: TensorLike = 0) -> Any:
+    """COO in the order of its rows, with an entry at the start of each that had none; and which those were."""
+    return _apply("sparse_fill_empty_rows", sparse=sparse, default_value=default_value)
+
+
+def bitpack(
+    x: TensorLike, bits: int = 1, pack_axis: int = 1, bit_axis: int = 2, pack_type: DTypeLike = "uint32"
+) -> Tensor:
+    """Packs `pack_axis` into words, the first element in the top bit and the last word filled with zeros. A new
+    axis, `bit_axis` of the result, has a plane for each bit, the least first.
+    """
+    return _apply("bitpack", x=x, bits=bits, pack_axis=pack_axis, bit_axis=bit_axis, pack_type=pack_type)
+
+
+def bitserial_dense(
+    x: TensorLike, weight: TensorLike, data_bits: int = 1, weight_bits: int = 1, mode: str = "unsigned"
+) -> Tensor:
+    """`x @ weight.T`."""
+    return _apply("bitserial_dense", x=x, weight=weight, data_bits=data_bits, weight_bits=weight_bits, mode=mode)
+
+
+def bitserial_conv2d(
+    x: TensorLike,
+    weight: TensorLike,
+    data_bits: int = 1,
+    weight_bits: int = 1,
+    mode: str = "unsigned",
+    stride: Ints = 1,
+    padding: Any = 0,
+) -> Tensor:
+    """`conv` of [batch, channels, height, width]. Padding counts as 0 in every mode."""
+    return _apply(
+        "bitserial_conv2d",
+        x=x,
+        weight=weight,
+        data_bits=data_bits,
+        weight_bits=weight_bits,
+        mode=mode,
+        stride=stride,
+        padding=padding,
+    )
 
 
 def cross_entropy(p: TensorLike, labels: TensorLike) -> Tensor:

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(libzip REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-kiln_layer(cli USES driver profile reference runtime tune verify)
+kiln_layer(cli USES driver profile quantize reference runtime tune verify)
 target_link_libraries(kiln_cli PRIVATE CLI11::CLI11 libzip::zip nlohmann_json::nlohmann_json)
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
 # These two run once, and their headers take long to optimise.

@@ -19,7 +19,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
                       const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.callback([&arguments, which] { arguments.command = which; });
-  const bool needs_source = which == Command::kCompile || which == Command::kTune;
+  const bool needs_source = which == Command::kCompile || which == Command::kTune || which == Command::kQuantize;
   const char* model = needs_source ? "A source model" : "A source model or an artifact";
   command.add_option("MODEL", arguments.model, model)->type_name("")->required();
   command.add_option("--weights", arguments.weights, "The model's weights, if they are not beside it")
@@ -31,6 +31,12 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "The size of every input dimension of that name");
   add_repeated(command, "--const", arguments.constants, "INPUT=VALUE", "Make an input constant: 1, [2,3] or FILE.npy");
+  command
+      .add_option(
+          "--quantization", arguments.quantization,
+          which == Command::kQuantize ? "Measure this recipe, and write none" : "Follow a recipe of `kiln quantize`")
+      ->type_name("FILE.json");
+  if (which == Command::kQuantize) return command;
   add_repeated(command, "--state", arguments.states, "OUTPUT=INPUT", "Keep an output as the next run's input");
   add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
   if (which == Command::kTune) return command;
@@ -91,7 +97,18 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   tune.add_option("--budget", arguments.budget_seconds, "The most time to take; by default 60")->type_name("SECONDS");
   tune.add_option("-o,--output", arguments.output, "The records to write or add to; by default NAME.tuning.json")
       ->type_name("FILE.json");
-  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune})
+
+  CLI::App& quantize = add_command(app, arguments, Command::kQuantize, "quantize",
+                                   "Write a recipe for fewer bits, and measure its error");
+  add_run_options(quantize, arguments);
+  quantize.add_option("--mode", arguments.mode, "int8 (the default), int8-weights, int4-weights, float16 or bfloat16")
+      ->type_name("MODE");
+  quantize.add_option("--block-size", arguments.block_size, "Weights that share a scale; by default 32 for int4")
+      ->type_name("N");
+  quantize.add_flag("--reduce-range", arguments.reduce_range, "7-bit weights, which are faster on x86 without VNNI");
+  quantize.add_option("-o,--output", arguments.output, "The recipe to write; by default NAME.quantization.json")
+      ->type_name("FILE.json");
+  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune, &quantize})
     command->add_flag("--json", arguments.json, "Print JSON");
 
   if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);
@@ -106,6 +123,8 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   if (app.get_subcommands().empty()) fail("a command is required\n\n", app.help());
   if (arguments.command == Command::kTune && !arguments.output)
     arguments.output = std::filesystem::path(arguments.model).stem().string() + ".tuning.json";
+  if (arguments.command == Command::kQuantize && !arguments.output && !arguments.quantization)
+    arguments.output = std::filesystem::path(arguments.model).stem().string() + ".quantization.json";
   return arguments;
 }
 

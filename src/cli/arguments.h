@@ -7,7 +7,7 @@
 
 namespace kiln::cli {
 
-enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune };
+enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune, kQuantize };
 
 /// Options as they were typed. Those that repeat hold NAME=VALUE.
 struct Arguments {
@@ -27,6 +27,7 @@ struct Arguments {
   bool guard_pages = false;
   std::vector<std::string> disabled_passes;
   std::optional<std::string> tuning;
+  std::optional<std::string> quantization;
 
   std::vector<std::string> inputs;
   std::optional<std::string> input_archive;
@@ -35,6 +36,9 @@ struct Arguments {
   std::optional<int> runs;
   std::optional<std::string> trace;
   double budget_seconds = 60;
+  std::string mode = "int8";
+  std::optional<int> block_size;
+  bool reduce_range = false;
 
   bool uses_random_inputs() const {
     return command != Command::kCompile && command != Command::kInspect && inputs.empty() && !input_archive &&

@@ -13,6 +13,7 @@
 #include "cli/numpy_files.h"
 #include "cli/overwriting.h"
 #include "cli/profile.h"
+#include "cli/quantize.h"
 #include "cli/reports.h"
 #include "cli/source.h"
 #include "cli/tune.h"
@@ -120,6 +121,11 @@ void tune_command(const Arguments& arguments) {
   print(arguments.json ? to_json(tuning) : to_text(tuning));
 }
 
+void quantize_command(const Arguments& arguments) {
+  const Quantization quantization = quantize_model(arguments);
+  print(arguments.json ? to_json(quantization) : to_text(quantization));
+}
+
 ExitCode perform(const Arguments& arguments) {
   if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
   refuse_overwriting(arguments);
@@ -130,6 +136,7 @@ ExitCode perform(const Arguments& arguments) {
     case Command::kProfile: profile_command(arguments); break;
     case Command::kInspect: inspect_command(arguments); break;
     case Command::kTune: tune_command(arguments); break;
+    case Command::kQuantize: quantize_command(arguments); break;
     case Command::kVerify: return verify_command(arguments);
   }
   return kDone;

@@ -166,6 +166,24 @@ std::string to_json(const Verification& verification) {
                 {"fault", verification.fault ? describe(*verification.fault) : Json()}});
 }
 
+std::string to_json(const Quantization& quantization) {
+  Json report{{"recipe", quantization.path ? Json(*quantization.path) : Json()},
+              {"mode", quantization.mode},
+              {"random_inputs", quantization.random_inputs},
+              {"runs", quantization.runs},
+              {"quantized_layers", quantization.choice.recipe.size()},
+              {"outputs", Json::array()},
+              {"layers", Json::array()},
+              {"float_layers", Json::array()}};
+  for (const auto& [name, relative, largest] : quantization.outputs)
+    report["outputs"].push_back({{"name", name}, {"relative_error", relative}, {"largest_error", largest}});
+  for (const auto& [name, relative] : quantization.layers)
+    report["layers"].push_back({{"name", name}, {"relative_error", relative}});
+  for (const auto& [name, reason] : quantization.choice.float_layers)
+    report["float_layers"].push_back({{"name", name}, {"reason", reason}});
+  return print(report);
+}
+
 std::string to_json(const Tuning& tuning) {
   const tune::Findings& findings = tuning.findings;
   Json wrong = Json::array();

@@ -19,6 +19,7 @@ struct InputFile {
 std::vector<InputFile> input_files(const Arguments& arguments) {
   std::vector<InputFile> files{{"the model", arguments.model}};
   if (arguments.tuning) files.push_back({"the file of --tuning", *arguments.tuning});
+  if (arguments.quantization) files.push_back({"the file of --quantization", *arguments.quantization});
   if (arguments.input_archive) files.push_back({"the file of --inputs", *arguments.input_archive});
   if (arguments.expected) files.push_back({"the file of --expected", *arguments.expected});
   for (const auto& [name, path] : parse_assignments("--input", arguments.inputs))

@@ -10,6 +10,7 @@
 
 #include "abi/abi.h"
 #include "artifact/contents.h"
+#include "quantize/errors.h"
 #include "tune/search.h"
 
 namespace kiln::cli {
@@ -110,11 +111,24 @@ struct Tuning {
   bool interrupted;
 };
 
+/// What `kiln quantize` finds.
+struct Quantization {
+  /// None if the recipe was given.
+  std::optional<std::string> path;
+  std::string mode;
+  bool random_inputs;
+  std::int64_t runs;
+  quantize::Choice choice;
+  std::vector<quantize::OutputError> outputs;
+  std::vector<quantize::LayerError> layers;
+};
+
 std::string to_text(const Inspection& inspection);
 std::string to_text(const Measurement& measurement);
 std::string to_text(const Profile& profile);
 std::string to_text(const Verification& verification);
 std::string to_text(const Tuning& tuning);
+std::string to_text(const Quantization& quantization);
 /// One line, with the first few elements.
 std::string to_text(const std::string& name, const abi::Tensor& output);
 
@@ -123,6 +137,7 @@ std::string to_json(const Measurement& measurement);
 std::string to_json(const Profile& profile);
 std::string to_json(const Verification& verification);
 std::string to_json(const Tuning& tuning);
+std::string to_json(const Quantization& quantization);
 /// In the format of chrome://tracing and Perfetto.
 std::string to_chrome_trace(const Profile& profile);
 

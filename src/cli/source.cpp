@@ -14,6 +14,7 @@
 #include "cli/overwriting.h"
 #include "driver/driver.h"
 #include "passes/keep_state.h"
+#include "quantize/apply.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "support/error.h"
@@ -70,7 +71,7 @@ std::vector<SourceOption> source_options(const Arguments& arguments) {
       {"--state", !arguments.states.empty()},           {"--weights", arguments.weights.has_value()},
       {"--signature", arguments.signature.has_value()}, {"--dump", arguments.dump.has_value(), true},
       {"--guard-pages", arguments.guard_pages, true},   {"--disable-pass", !arguments.disabled_passes.empty(), true},
-      {"--tuning", arguments.tuning.has_value(), true},
+      {"--tuning", arguments.tuning.has_value(), true}, {"--quantization", arguments.quantization.has_value()},
   };
 }
 
@@ -91,7 +92,12 @@ bool is_artifact_file(const std::string& path) {
 Graph read_source(const Arguments& arguments) {
   ReadOptions options = read_options_of(arguments);
   options.before_opening = [&](const std::string& path) { refuse_overwriting(arguments, "a file of the model", path); };
-  if (arguments.states.empty()) return read_model(arguments.model, options);
+  const auto read_quantized = [&] {
+    if (!arguments.quantization) return read_model(arguments.model, options);
+    const quantize::Recipe recipe = quantize::read_recipe(*arguments.quantization);
+    return quantize::apply_recipe(read_model(arguments.model, options), recipe);
+  };
+  if (arguments.states.empty()) return read_quantized();
   const auto assignments = parse_assignments("--state", arguments.states);
   const passes::StateNames names(assignments.begin(), assignments.end());
   for (const auto& [output, input] : names) options.state.push_back(input);
@@ -102,7 +108,7 @@ Graph read_source(const Arguments& arguments) {
     for (const std::string& name : growing_symbols(read_model(arguments.model, open), names))
       options.dimensions.erase(name);
   }
-  return passes::keep_state(read_model(arguments.model, options), names);
+  return passes::keep_state(read_quantized(), names);
 }
 
 artifact::Artifact read_artifact(const Arguments& arguments) {

@@ -187,6 +187,30 @@ std::string to_text(const Verification& verification) {
   return verification.fault ? text + fault_to_text(*verification.fault) : text;
 }
 
+std::string to_text(const Quantization& quantization) {
+  constexpr std::size_t kLayersShown = 5;
+  const auto percent = [](double share) { return fixed(100 * std::min(share, 1e4), 3, 9) + "%"; };
+  std::string text =
+      cat(counted(std::ssize(quantization.choice.recipe), "layer"), " as ", quantization.mode,
+          quantization.path ? "; wrote " + quote(*quantization.path) : "", "\n\nerror of each output, over ",
+          counted(quantization.runs, "run"), quantization.random_inputs ? " of random inputs" : "", "\n");
+  for (const auto& [name, relative, largest] : quantization.outputs)
+    text += cat(percent(relative), "  ", quote(name), ", at most ", float_to_string(largest, DType::kFloat32), "\n");
+  if (!quantization.layers.empty()) text += "\nlayers that hurt most, each quantised alone\n";
+  for (const auto& [name, relative] :
+       std::span(quantization.layers).first(std::min(kLayersShown, quantization.layers.size())))
+    text += cat(percent(relative), "  ", quote(name), "\n");
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const auto& [name, reason] : quantization.choice.float_layers) by_reason[reason].push_back(name);
+  if (!by_reason.empty()) text += "\nstayed float\n";
+  for (auto& [reason, names] : by_reason) {
+    const std::size_t hidden = names.size() - std::min(names.size(), kSourcesShown);
+    names.resize(names.size() - hidden);
+    text += cat("  ", reason, ": ", quote_all(names), hidden > 0 ? cat(" and ", hidden, " more") : "", "\n");
+  }
+  return text;
+}
+
 std::string to_text(const Tuning& tuning) {
   const tune::Findings& findings = tuning.findings;
   std::string text;

@@ -30,7 +30,9 @@ struct Setup {
 
 Setup setup_for(const Target& target) {
   // Without fast-gather, LLVM gathers on AVX2 with a branch for each lane.
-  if (target.architecture == "x86_64") return {"x86_64-unknown-linux-gnu", "x86-64", target.name, "+fast-gather"};
+  if (target.architecture == "x86_64")
+    return {"x86_64-unknown-linux-gnu", "x86-64", target.name.substr(0, target.name.find('+')),
+            "+fast-gather,+fast-dpwssd"};
   // The "fix" works round an erratum of the oldest cores, as compilers for Linux do.
   if (target.architecture == "aarch64")
     return {"aarch64-unknown-linux-gnu", "generic", "neoverse-n1", "+fix-cortex-a53-835769"};
@@ -93,7 +95,7 @@ std::string Machine::compile(const loop::Routine& routine, const std::string& sy
   llvm::Module module(symbol, context);
   module.setTargetTriple(machine_->getTargetTriple().str());
   module.setDataLayout(machine_->createDataLayout());
-  llvm::Function& function = translate(routine, symbol, module);
+  llvm::Function& function = translate(routine, symbol, target_, module);
   set_attributes(function, target_);
   if (machine_->getTargetTriple().isAArch64()) recognize_extrema(function);
   verify(module);

@@ -10,6 +10,7 @@
 
 #include "abi/abi.h"
 #include "codegen/arithmetic.h"
+#include "codegen/dot_products.h"
 #include "support/error.h"
 
 namespace kiln::codegen {
@@ -57,8 +58,12 @@ llvm::Function& declare(llvm::Module& module, loop::Routine::Kind kind, const st
 
 class Translator {
  public:
-  Translator(const loop::Routine& routine, llvm::Function& function)
-      : function_(function), context_(function.getContext()), builder_(context_), values_(routine.registers) {
+  Translator(const loop::Routine& routine, const Target& target, llvm::Function& function)
+      : target_(target),
+        function_(function),
+        context_(function.getContext()),
+        builder_(context_),
+        values_(routine.registers) {
     frame_ = new_block("frame");
     BasicBlock* start = new_block("start");
     exit_ = new_block("exit");
@@ -282,6 +287,7 @@ class Translator {
       case Opcode::kLaneNumbers: return lane_numbers(type.lanes);
       case Opcode::kApply: return apply(builder_, instruction, operands);
       case Opcode::kMultiplyAdd: return builder_.CreateIntrinsic(llvm::Intrinsic::fma, {type_of(type)}, operands);
+      case Opcode::kDot: return dot(builder_, target_, static_cast<loop::Dot>(instruction.number), operands);
       case Opcode::kSplat: return builder_.CreateVectorSplat(type.lanes, operands[0]);
       case Opcode::kShuffle: return shuffle(operands[0], operands[1], instruction.picks);
       case Opcode::kLoad:
@@ -310,6 +316,7 @@ class Translator {
     }
   }
 
+  const Target& target_;
   llvm::Function& function_;
   llvm::LLVMContext& context_;
   llvm::IRBuilder<> builder_;
@@ -324,9 +331,10 @@ class Translator {
 
 std::string kernel_symbol(std::int64_t kernel) { return cat("kernel", kernel); }
 
-llvm::Function& translate(const loop::Routine& routine, const std::string& symbol, llvm::Module& module) {
+llvm::Function& translate(const loop::Routine& routine, const std::string& symbol, const Target& target,
+                          llvm::Module& module) {
   llvm::Function& function = declare(module, routine.kind, symbol);
-  const Translator translator(routine, function);
+  const Translator translator(routine, target, function);
   return function;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "loop/program.h"
+#include "target/target.h"
 
 namespace llvm {
 class Function;
@@ -17,6 +18,7 @@ namespace kiln::codegen {
 std::string kernel_symbol(std::int64_t kernel);
 
 /// Adds `routine` to `module`. Cells become SSA values; nothing else is left for an optimiser to do.
-llvm::Function& translate(const loop::Routine& routine, const std::string& symbol, llvm::Module& module);
+llvm::Function& translate(const loop::Routine& routine, const std::string& symbol, const Target& target,
+                          llvm::Module& module);
 
 }  // namespace kiln::codegen

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "passes/dot_products.h"
+#include "passes/narrow_weights.h"
 #include "passes/orient_contractions.h"
 #include "passes/planar_convolutions.h"
 #include "passes/skip_padding.h"
+#include "passes/sparsify.h"
 #include "passes/split_sums.h"
 #include "passes/winograd.h"
 #include "support/error.h"
@@ -32,11 +35,14 @@ Pipeline pipeline_without(const std::vector<std::string>& disabled, const Target
   const auto add = [&](std::string_view name, Graph (*pass)(const Graph&, const Target&)) {
     passes.push_back({name, [pass, target](const Graph& graph) { return pass(graph, target); }});
   };
+  add("dot_products", passes::use_dot_products);
+  add("sparsify", passes::sparsify);
   add("planar_convolutions", passes::planar_convolutions);
   passes.push_back({"orient_contractions", passes::orient_contractions});
   add("winograd", passes::use_winograd);
   passes.push_back({"skip_padding", passes::skip_padding});
   add("split_sums", passes::split_sums);
+  passes.push_back({"narrow_weights", passes::keep_weights_narrow});
   for (const std::string& name : disabled) expect_optional(passes, name);
 
   const auto is_disabled = [&](std::string_view name) { return std::ranges::count(disabled, name) > 0; };

@@ -6,6 +6,7 @@
 #include "import/json.h"
 #include "ops/ports.h"
 #include "ops/registry.h"
+#include "passes/integer_arithmetic.h"
 #include "support/mapped_file.h"
 #include "support/unbound.h"
 
@@ -25,7 +26,7 @@ Graph read_text(std::span<const std::byte> bytes, const ReadOptions& options) {
 
 Graph read_binary(const ModelFile& file, const ReadOptions& options) {
   if (artifact::is_artifact(file.bytes)) fail("it is already compiled; `kiln run` and `kiln.load` take an artifact");
-  return import_model(file, options);
+  return passes::use_integer_arithmetic(import_model(file, options));
 }
 
 artifact::Extent extent_of(const Dim& dim) {

@@ -13,6 +13,15 @@ using Element = Evaluator::Element;
 using Result = std::optional<Element>;
 using enum Function;
 
+/// No size is a longer product, and repeated squaring would make one without end.
+constexpr std::size_t kHighestDegree = 16;
+
+std::size_t degree_of(const Dim& dim) {
+  std::size_t degree = 0;
+  for (const Dim::Term& term : dim.terms()) degree = std::max(degree, term.atoms.size());
+  return degree;
+}
+
 /// Anything larger is data and not a shape.
 constexpr std::int64_t kMostElements = 4096;
 /// Bounds the recursion. Exporters' shape arithmetic is a few dozen primitives deep.
@@ -115,7 +124,7 @@ std::optional<Dim> apply_to_dims(Function function, DType dtype, const Dim& a, c
     case kAbs: return max(a, -a);
     case kAdd: return a + b;
     case kSub: return a - b;
-    case kMul: return a * b;
+    case kMul: return degree_of(a) + degree_of(b) <= kHighestDegree ? std::optional(a * b) : std::nullopt;
     case kDiv: return is_float(dtype) ? exact_div(a, b) : truncated_quotient(a, b);
     case kRem: {
       const std::optional<Dim> quotient = truncated_quotient(a, b);

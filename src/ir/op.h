@@ -26,6 +26,7 @@ enum class Primitive {
   kMap,
   kReduce,
   kContract,
+  kSparseProduct,
   kScan,
   kReshape,
   kTranspose,

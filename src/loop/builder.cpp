@@ -112,6 +112,13 @@ Register Builder::multiply_add(Register a, Register b, Register c) {
   return convert(loop::multiply_add(widen(a), widen(b), widen(c)), dtype).value;
 }
 
+Register Builder::dot(Dot kind, Register a, Register b, Register total) {
+  const int lanes = most_lanes({a, b, total});
+  const std::vector<Register> operands{splat(a, lanes), splat(b, lanes), splat(total, lanes)};
+  return state_->draft.pure({DType::kInt32, lanes},
+                            {.opcode = Opcode::kDot, .operands = operands, .number = static_cast<int>(kind)});
+}
+
 Register Builder::splat(Register x, int lanes) { return state_->draft.splat(x, lanes); }
 
 Register Builder::lane_numbers(int lanes) {
@@ -149,6 +156,13 @@ void Builder::bind(const Dim& symbol, Register x) { state_->indexer.bind(symbol,
 
 Register Builder::load(Type type, const Address& address, Register mask) {
   return state_->draft.append(type, state_->access(Opcode::kLoad, type, address, mask));
+}
+
+Register Builder::load_at_byte(Type type, const Address& address) {
+  const Place place = state_->indexer.locate(address.base, address.offset, 1);
+  const Register base = place.index ? apply(Function::kAdd, {place.base, place.index}) : place.base;
+  return state_->draft.append(type,
+                              {.opcode = Opcode::kLoad, .operands = {base, {}, {}}, .number = place.displacement});
 }
 
 void Builder::store(Register x, const Address& address, Register mask) {

@@ -45,6 +45,7 @@ class Builder {
   Register apply(Function function, std::vector<Register> operands, std::optional<DType> to = {});
   /// `a * b + c`, rounded once for floats.
   Register multiply_add(Register a, Register b, Register c);
+  Register dot(Dot kind, Register a, Register b, Register total);
   /// A scalar as a vector. Gives `x` itself if it has that many lanes.
   Register splat(Register x, int lanes);
   /// 0, 1, 2... as int64.
@@ -66,6 +67,8 @@ class Builder {
 
   // Memory. Nothing needs to be aligned. A bool takes a byte, and any byte but zero is true.
   Register load(Type type, const Address& address, Register mask = {});
+  /// Here the offset is in bytes.
+  Register load_at_byte(Type type, const Address& address);
   void store(Register x, const Address& address, Register mask = {});
   /// As `load` and `store`, but the offset is a vector, with an element for each lane.
   Register gather(Type type, const Address& address, Register mask = {});

@@ -33,6 +33,14 @@ Expression round_to_odd(Expression x) {
 }
 
 Expression saturate(Expression x, DType to) {
+  // A float holds the ends of a narrow type exactly, so it can be clamped first.
+  if (size_of(to) < 4) {
+    const double count = std::ldexp(1.0, 8 * size_of(to));
+    const Expression least = x.like(is_signed_integer(to) ? -count / 2 : 0.0);
+    if (is_signed_integer(to)) x = select(is_number(x), x, x.like(0.0));
+    x = at_most(select(least < x, x, least), x.like((is_signed_integer(to) ? count / 2 : count) - 1));
+    return x.cast(kInt32).cast(to);
+  }
   Expression result = x.cast(to);
   const Expression least = result.like(-INFINITY);
   const Expression greatest = result.like(INFINITY);

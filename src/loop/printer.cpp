@@ -53,6 +53,7 @@ class Printer {
       case kKernel: return cat(opcode, instruction.number);
       case kText: return cat(opcode, " ", quote(instruction.text));
       case kApply: return cat(instruction.function, " ", list(instruction.operands));
+      case kDot: return cat(opcode, " ", instruction.number, ", ", list(instruction.operands));
       case kShuffle: return cat(opcode, " ", list(instruction.operands), ", ", instruction.picks);
       case kLoad:
       case kStore:

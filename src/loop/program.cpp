@@ -8,10 +8,10 @@ namespace kiln::loop {
 namespace {
 
 constexpr std::string_view kOpcodeNames[] = {
-    "constant", "weights",      "inputs",   "argument",     "scratch", "tasks_begin", "tasks_end", "kernel",
-    "text",     "lane_numbers", "apply",    "multiply_add", "splat",   "shuffle",     "load",      "store",
-    "gather",   "scatter",      "prefetch", "stack",        "cell",    "read",        "write",     "repeat",
-    "while",    "if",           "leave",    "call",         "failed"};
+    "constant", "weights",      "inputs",  "argument",     "scratch", "tasks_begin", "tasks_end", "kernel",
+    "text",     "lane_numbers", "apply",   "multiply_add", "dot",     "splat",       "shuffle",   "load",
+    "store",    "gather",       "scatter", "prefetch",     "stack",   "cell",        "read",      "write",
+    "repeat",   "while",        "if",      "leave",        "call",    "failed"};
 static_assert(std::size(kOpcodeNames) == static_cast<int>(Opcode::kFailed) + 1);
 
 constexpr std::string_view kServiceNames[] = {"launch", "arena",    "allocate", "release", "set_output",

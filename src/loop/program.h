@@ -33,6 +33,16 @@ struct Cell {
 /// The members of abi::Services.
 enum class Service { kLaunch, kArena, kAllocate, kRelease, kSetOutput, kFail, kExternal, kMath, kReserve };
 
+/// What the int32 lanes of two operands hold, and how they give a number to add to a lane of a total. Nothing
+/// saturates.
+enum class Dot {
+  kMixedBytes,   // the products of four unsigned bytes with four signed ones
+  kSmallBytes,   // the same, where the first two products and the last two are known to sum within 16 bits
+  kSignedBytes,  // of four signed bytes with four others
+  kShorts,       // of two int16 with two others
+  kCommonBits,   // how many bits are set in both
+};
+
 /// Each is followed by its operands. An operand in brackets may be an empty register.
 enum class Opcode {
   // These depend on their operands alone.
@@ -48,6 +58,7 @@ enum class Opcode {
   kLaneNumbers,  // 0, 1, 2...
   kApply,        // the operands of `function`, for which `is_native` holds
   kMultiplyAdd,  // a, b, c
+  kDot,          // a, b, the total; `number` is a Dot
   kSplat,        // a scalar
   kShuffle,      // a, b; the result has their lanes `picks`
 

@@ -113,6 +113,7 @@ class Verifier {
       case kMultiplyAdd:
         require(result.dtype == DType::kFloat32 || result.dtype == DType::kFloat64, "it is not native on ", result);
         return {{result, result, result}, result};
+      case kDot: return {Types(3, {DType::kInt32, result.lanes}), Type{DType::kInt32, result.lanes}};
       case kSplat: return {{{result.dtype}}, result};
       case kShuffle: return shuffle_signature();
       case kLoad:

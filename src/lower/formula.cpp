@@ -4,13 +4,24 @@
 
 #include "lower/access.h"
 #include "lower/index_range.h"
-#include "ops/reductions.h"
+#include "ops/dots.h"
 #include "ops/separable.h"
 #include "ops/views.h"
 #include "support/error.h"
 
 namespace kiln::lower {
 namespace {
+
+std::optional<loop::Dot> dot_for(const Node& anchor) {
+  switch (ops::dot_of(anchor)) {
+    case ops::Dot::kNone: return std::nullopt;
+    case ops::Dot::kCommonBits: return loop::Dot::kCommonBits;
+    case ops::Dot::kSmallWords: return loop::Dot::kSmallBytes;
+    case ops::Dot::kWords: break;
+  }
+  if (anchor.operands[0].dtype() == DType::kInt16) return loop::Dot::kShorts;
+  return anchor.operands[0].dtype() == anchor.operands[1].dtype() ? loop::Dot::kSignedBytes : loop::Dot::kMixedBytes;
+}
 
 class FormulaBuilder {
  public:
@@ -72,18 +83,56 @@ class FormulaBuilder {
     }
   }
 
+  void set_reduced(const Shape& reduced, Value anchor) {
+    formula_.reduced = reduced;
+    formula_.total_type = compute_type(anchor.dtype());
+    formula_.variable_count += reduced.size();
+    formula_.word_length = ops::word_length(anchor.node());
+  }
+
   void add_summands(const Element& anchor) {
+    if (anchor.value->is(Primitive::kSparseProduct)) return add_sparse_summands(anchor);
     const Factors factors = anchor.value->factors();
-    formula_.reduced = factors.reduced;
+    set_reduced(factors.reduced, anchor.value);
     formula_.combiner = ops::combiner_of(anchor.value.node());
+    formula_.dot = dot_for(anchor.value.node());
     if (ops::is_separable(anchor.value.node())) formula_.factor = anchor.value->attributes.tensor("factor");
-    formula_.variable_count += factors.reduced.size();
     Index point = anchor.index;
     for (std::size_t axis = 0; axis < factors.reduced.size(); ++axis) point.push_back(formula_.reduced_variable(axis));
     for (std::size_t i = 0; i < factors.operands.size(); ++i) {
       const int operand = term_for({anchor.value->operands[i], factors.index(i, point)});
-      formula_.summands.push_back(cast(operand, compute_type(anchor.value.dtype())));
+      formula_.summands.push_back(formula_.dot ? operand : cast(operand, formula_.total_type));
+      if (std::optional<Access>& access = formula_.terms[operand].access) access->word_length = formula_.word_length;
     }
+    // A dot product takes the unsigned bytes first.
+    if (formula_.dot && anchor.value->operands[1].dtype() == DType::kUint8) std::ranges::reverse(formula_.summands);
+  }
+
+  void add_sparse_summands(const Element& anchor) {
+    const Node& node = anchor.value.node();
+    const Value blocks = node.operands[0];
+    const Value table = node.operands[3];
+    const Index& index = anchor.index;
+    set_reduced({blocks.dim(0), blocks.dim(2)}, anchor.value);
+    formula_.segments = max(anchor.value.dim(1), 1);
+    formula_.combiner = Function::kAdd;
+    for (const int end : {0, 1})
+      formula_.segment.push_back(cast(term_for({node.operands[2], {index[1] + end}}), DType::kInt64));
+
+    const Dim block = formula_.reduced_variable(0);
+    const Dim within = formula_.reduced_variable(1);
+    const int position = add({.kind = Term::Kind::kPosition,
+                              .dtype = DType::kInt64,
+                              .operands = {cast(term_for({node.operands[1], {block}}), DType::kInt64)},
+                              .node = &node,
+                              .dim = max(table.dim(1), 1),
+                              .variable = formula_.variable_count,
+                              .is_within = true});
+    const Dim row = Dim::variable(formula_.variable_count++, table.dim(1));
+    const int element = term_for({table, {index[0], row, within, index[3]}});
+    const int picked = add({.kind = Term::Kind::kSequence, .dtype = table.dtype(), .operands = {position, element}});
+    formula_.summands = {cast(term_for({blocks, {block, index[2], within}}), formula_.total_type),
+                         cast(picked, formula_.total_type)};
   }
 
   /// The element of the table that a gather or a scatter means by `index`. Its indices are the operands from `first`.
@@ -155,6 +204,8 @@ class FormulaBuilder {
 };
 
 }  // namespace
+
+double Formula::steps() const { return typical(product(reduced)) / word_length / typical(segments); }
 
 void Formula::move(BufferId buffer, const std::function<Dim(const Access&)>& offset_of) {
   if (written.buffer == buffer) written.offset = offset_of(written);

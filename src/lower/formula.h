@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "loop/program.h"
 #include "lower/plan.h"
 #include "lower/weights.h"
 
@@ -39,6 +40,11 @@ struct Access {
   Dim offset;
   /// Of a weight that is stored in another order.
   std::optional<Packing> packing;
+  /// How many elements a dot product takes for each lane.
+  std::int64_t word_length = 1;
+
+  /// The offset, in what a lane holds.
+  Dim lane_offset() const { return word_length == 1 ? offset : floor_div(offset, word_length); }
 };
 
 struct Term {
@@ -78,6 +84,15 @@ struct Formula {
   /// The anchor combines, over the reduced axes, its one summand or the product of its two.
   Shape reduced;
   std::vector<int> summands;
+  DType total_type = DType::kFloat32;
+  /// Set if the summands are combined by a dot product. A word then spans the last reduced axis, if that is its length.
+  std::optional<loop::Dot> dot;
+  std::int64_t word_length = 1;
+  /// What multiplies the sum of the innermost loop, if a strategy has taken it out of a summand.
+  std::optional<int> block_scale;
+  /// Of a sparse product: the first reduced axis runs only from the first of these terms up to the second.
+  std::vector<int> segment;
+  Dim segments = 1;
   /// The anchor's matrix, if it is separable.
   std::optional<Tensor> factor;
   /// Of the anchor or the scan; or of a scatter, with what is in the table.
@@ -87,6 +102,8 @@ struct Formula {
   Origins origins;
 
   Dim reduced_variable(int axis) const { return Dim::variable(Space::kFirstReduced + axis, reduced[axis]); }
+  /// An estimate of how many times each accumulator is added to.
+  double steps() const;
   /// Gives each access to `buffer` another offset.
   void move(BufferId buffer, const std::function<Dim(const Access&)>& offset_of);
   /// The terms that `roots` depend on, themselves included, without going under the anchor.

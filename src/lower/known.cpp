@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/stored.h"
+
 namespace kiln::lower {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr std::int64_t kFormulaBudget = 4;
 struct Facts {
   bool constant = false;
   bool repetitive = false;  // it holds each element of something smaller several times
+  bool unpacked = false;    // it is made of weights that are to stay as they are
   std::int64_t formula_cost = kFormulaBudget + 1;
 };
 
@@ -31,8 +34,15 @@ Facts facts_of(const Node& node, const std::vector<Facts>& earlier, bool always_
   const auto all = [&](bool Facts::* fact) {
     return std::ranges::all_of(node.operands, [&](Value operand) { return earlier[operand->id].*fact; });
   };
+  const auto is_unpacked = [&](Value operand) { return earlier[operand->id].unpacked; };
+  const auto is_fixed = [&](Value operand) { return earlier[operand->id].constant || is_unpacked(operand); };
+  const bool is_by_element = node.op->is_view() || node.is(Primitive::kMap);
+  if (ops::is_stored(node) || (is_by_element && std::ranges::any_of(node.operands, is_unpacked) &&
+                               std::ranges::all_of(node.operands, is_fixed))) {
+    return {.unpacked = true};
+  }
   Facts facts{.constant = all(&Facts::constant) && is_computable(node, always_runs)};
-  if (node.op->is_view() || node.is(Primitive::kMap)) {
+  if (is_by_element) {
     facts.repetitive = node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) || all(&Facts::repetitive);
     std::int64_t cost = node.op->function ? info(*node.op->function).cost : 0;
     for (const Value& operand : node.operands) cost += earlier[operand->id].formula_cost;
@@ -50,7 +60,9 @@ std::vector<Known> classify(const Graph& graph, bool always_runs) {
   std::vector<Known> known;
   for (const Node* node : graph.nodes()) {
     const Facts& facts = all.emplace_back(facts_of(*node, all, always_runs));
-    if (facts.formula_cost <= kFormulaBudget) {
+    if (facts.unpacked) {
+      known.push_back(Known::kUnpacked);
+    } else if (facts.formula_cost <= kFormulaBudget) {
       known.push_back(Known::kByFormula);
     } else {
       known.push_back(facts.constant && !facts.repetitive ? Known::kAsWeight : Known::kAtRunTime);

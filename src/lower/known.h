@@ -11,6 +11,8 @@ enum class Known {
   kAtRunTime,
   /// A few instructions on its index give each element, so it is computed wherever it is used.
   kByFormula,
+  /// So is this, from weights that are stored narrow.
+  kUnpacked,
   /// It depends on no input, and is computed as the artifact is written.
   kAsWeight,
 };

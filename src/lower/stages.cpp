@@ -32,6 +32,11 @@ struct Path {
   bool cropped = false;
 };
 
+/// Whether a stage can have only one such node.
+bool is_anchor(const Node& node) {
+  return node.is(Primitive::kContract) || node.is(Primitive::kReduce) || node.is(Primitive::kSparseProduct);
+}
+
 class Planner {
  public:
   Planner(const Graph& graph, const std::vector<Cache>& caches, bool always_runs, bool fusion)
@@ -163,7 +168,7 @@ class Planner {
     if (known_[node.id] == Known::kAsWeight) {
       if (!is_needed(results[0])) return;
       plan_.places[results[0]] = plan_.add_buffer(Buffer::Kind::kWeight, node.types[0], results[0]);
-    } else if (node.op->factors || node.is(Primitive::kConstant) || node.is(Primitive::kGather)) {
+    } else if (node.op->factors || is_anchor(node) || node.is(Primitive::kConstant) || node.is(Primitive::kGather)) {
       if (is_needed(results[0])) visit_computed(results[0]);
     } else if (node.is(Primitive::kConcat) || node.is(Primitive::kPad) || node.is(Primitive::kScatter)) {
       if (is_needed(results[0])) visit_assembled(results[0]);
@@ -183,7 +188,8 @@ class Planner {
   /// A value whose elements can be computed one at a time.
   void visit_computed(Value value) {
     std::vector<const Path*> paths = uses_[value];
-    if (dense_.contains(value) || staged_.contains(value) || !can_inline(value)) {
+    const bool is_staged = staged_.contains(value) && known_[value->id] != Known::kUnpacked;
+    if (dense_.contains(value) || is_staged || !can_inline(value)) {
       paths = {add_stage(value, place(value, dense_.contains(value)))};
       stage(paths[0]->stage).defines_root = true;
     }
@@ -199,6 +205,7 @@ class Planner {
       return std::ranges::all_of(uses, [](const Path* path) { return path->reshapes < kMostReshapesOnPath; });
     }
     if (value->op->is_view() || known_[value->id] == Known::kByFormula) return true;
+    if (known_[value->id] == Known::kUnpacked) return true;
     if (fusion_ && cache_views_.contains(value)) return true;
     if (!fusion_) return false;
     if (is_widening(value) && std::ranges::all_of(uses, [&](const Path* path) { return samples(value, path); }))
@@ -206,7 +213,7 @@ class Planner {
     if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
     if (would_pass_scatter(value, uses[0]->stage)) return false;
     const Stage& user = stage(uses[0]->stage);
-    if (!value->is(Primitive::kContract) && !value->is(Primitive::kReduce)) return !user.anchor || !is_epilogue(value);
+    if (!is_anchor(value.node())) return !user.anchor || !is_epilogue(value);
     if (uses[0]->cropped && !ops::is_separable(value.node())) return false;
     return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
   }
@@ -223,11 +230,13 @@ class Planner {
     return path->parent && !grows && std::ranges::none_of(views_along(path), repeats);
   }
 
-  /// Whether `value` is a map that a contraction could apply to its results, and store nothing else.
-  bool is_epilogue(Value value) const {
-    return value->is(Primitive::kMap) && std::ranges::any_of(value->operands, [&](Value operand) {
-             return operand->is(Primitive::kContract) && use_counts_[operand->id] == 1 &&
-                    known_[operand->id] != Known::kAsWeight;
+  /// Whether `value` is a map that a contraction could apply to its results, and store nothing else. One that narrows
+  /// them is, however long the way: it is the smaller to store.
+  bool is_epilogue(Value value, int maps = 1) const {
+    return maps > 0 && value->is(Primitive::kMap) && std::ranges::any_of(value->operands, [&](Value operand) {
+             if (use_counts_[operand->id] != 1 || known_[operand->id] == Known::kAsWeight) return false;
+             const bool narrows = size_of(value.dtype()) < size_of(operand.dtype());
+             return operand->is(Primitive::kContract) || is_epilogue(operand, narrows ? kMostNodesInStage : maps - 1);
            });
   }
 
@@ -258,14 +267,15 @@ class Planner {
       for (std::size_t i = 1; i < node.operands.size(); ++i) use(node.operands[i], indices);
       return;
     }
-    if (node.is(Primitive::kContract) || node.is(Primitive::kReduce)) {
+    if (is_anchor(node)) {
       stage(path->stage).anchor = node.result();
       stage(path->stage).views = views_along(path);
     }
 
     if (!node.is(Primitive::kMap)) {
       path = extend(path, node,
-                    node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) || node.is(Primitive::kContract));
+                    node.is(Primitive::kBroadcast) || node.is(Primitive::kWindow) ||
+                        (is_anchor(node) && !node.is(Primitive::kReduce)));
     }
     for (const Value& operand : node.operands) use(operand, path);
   }

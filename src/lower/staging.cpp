@@ -1,6 +1,7 @@
 #include "lower/staging.h"
 
 #include "lower/access.h"
+#include "ops/dots.h"
 
 namespace kiln::lower {
 namespace {
@@ -58,7 +59,17 @@ Values under_sum(const Node& anchor) {
     }
     if (candidate == element.value) continue;
     const double reuse = reads / typical(product(candidate.shape()));
-    const Dim offset = flatten(element.index, element.value.shape());
+    Dim offset = flatten(element.index, element.value.shape());
+    if (const std::int64_t word = ops::word_length(anchor); word > 1) {
+      const Dim within = factors.operands[i].back();
+      const bool is_whole = slope(offset, within) == 1;
+      const std::optional<Dim> words = exact_div(offset - within, word);
+      if (is_whole) offset = words.value_or(offset - within);
+      if (!is_whole) {
+        staged.push_back(candidate);
+        continue;
+      }
+    }
     if (reuse >= 1 && is_tangled(offset, factors)) {
       // Before the axes are merged, the copy can still be seen to be a transposition.
       while (candidate->is(Primitive::kReshape)) candidate = candidate->operands[0];
@@ -80,6 +91,12 @@ bool is_table_to_stage(const Node& gather) {
   return gathers_columns(flatten(factors.operands[0], table->operands[0].shape()), factors);
 }
 
+/// The rows that a sparse matrix picks must each be in one piece.
+Values table_to_stage(Value table) {
+  while (table->is(Primitive::kReshape)) table = table->operands[0];
+  return table->op->is_view() ? Values{table} : Values();
+}
+
 /// A broadcast of what is itself a repeat: of each group's mean for its channels, say.
 bool is_repeat_to_stage(const Node& broadcast) {
   Value x = broadcast.operands[0];
@@ -95,6 +112,7 @@ Values views_to_stage(const Node& node) {
   switch (node.op->primitive) {
     case Primitive::kContract:
     case Primitive::kReduce: return under_sum(node);
+    case Primitive::kSparseProduct: return table_to_stage(node.operands[3]);
     case Primitive::kGather: return is_table_to_stage(node) ? Values{node.operands[0]} : Values();
     case Primitive::kBroadcast: return is_repeat_to_stage(node) ? Values{node.operands[0]} : Values();
     default: return {};
@@ -115,7 +133,7 @@ bool is_widening(Value value) {
 bool keeps_columns(Value anchor, const std::vector<const Node*>& views) {
   const std::int64_t column = column_axis(anchor.shape());
   if (column < 0 || views.empty()) return true;
-  const Factors factors = anchor->factors();
+  const Factors factors{anchor.shape()};
   Element element{anchor, factors.result_index()};
   for (const Node* view : views) {
     element = seen_by(*view, element);

@@ -14,13 +14,17 @@ Dim position_along(const Ints& axes, const Index& index, const Shape& shape) {
 
 }  // namespace
 
-Dim Packing::strip_size(const Shape& shape) const { return product(ops::permuted(shape, depth_axes)) * width; }
+Dim Packing::strip_size(const Shape& shape) const {
+  return product(ops::permuted(shape, depth_axes)) * width * product(ops::permuted(shape, word_axes));
+}
 
 Dim Packing::offset_of(const Index& index, const Shape& shape) const {
   const Dim& column = index[column_axis];
   const Dim strip =
       position_along(batch_axes, index, shape) * ceil_div(shape[column_axis], width) + floor_div(column, width);
-  return strip * strip_size(shape) + position_along(depth_axes, index, shape) * width + mod(column, width);
+  const Dim lane = position_along(depth_axes, index, shape) * width + mod(column, width);
+  return strip * strip_size(shape) + lane * product(ops::permuted(shape, word_axes)) +
+         position_along(word_axes, index, shape);
 }
 
 Value Packing::apply(Value x) const {
@@ -32,9 +36,11 @@ Value Packing::apply(Value x) const {
   Ints order = batch_axes;
   order.insert(order.end(), depth_axes.begin(), depth_axes.end());
   order.push_back(column_axis);
-  x = ops::reshape(ops::transpose(x, order), {batch, depth, columns});
-  x = ops::pad(x, ops::scalar_like(x, 0), {0, 0, 0}, {0, 0, strips * width - columns});
-  return ops::transpose(ops::reshape(x, {batch, depth, strips, width}), {0, 2, 1, 3});
+  order.insert(order.end(), word_axes.begin(), word_axes.end());
+  const Dim word = product(ops::permuted(x.shape(), word_axes));
+  x = ops::reshape(ops::transpose(x, order), {batch, depth, columns * word});
+  x = ops::pad(x, ops::scalar_like(x, 0), {0, 0, 0}, {0, 0, (strips * width - columns) * word});
+  return ops::transpose(ops::reshape(x, {batch, depth, strips, width * word}), {0, 2, 1, 3});
 }
 
 const Weight& WeightTable::find(Value source, const std::optional<Packing>& packing) {

@@ -9,13 +9,14 @@
 
 namespace kiln::lower {
 
-/// A layout in which a tile of a contraction reads its operand straight through: [batch][strip][depth][width], where
-/// the columns are cut into strips of `width`, one for each vector, and the last is filled up with zeros.
+/// A layout in which a tile of a contraction reads its operand straight through: [batch][strip][depth][width][word],
+/// where the columns are cut into strips of `width`, one for each vector, and the last is filled up with zeros.
 struct Packing {
   Ints batch_axes;
   Ints depth_axes;  // outermost loop first
   std::int64_t column_axis;
   std::int64_t width;
+  Ints word_axes;  // one, if a dot product takes several elements for each lane
 
   Dim offset_of(const Index& index, const Shape& shape) const;
   /// The number of elements in one strip.

@@ -19,9 +19,9 @@ void Work::add(const Plan& plan, const Formula& formula, const std::set<BufferId
     }
   };
   const Dim elements = formula.space.groups * formula.space.rows * formula.space.row_size();
-  const Dim steps = elements * product(formula.reduced);
+  const Dim steps = floor_div(elements, formula.segments) * product(formula.reduced);
   count(formula.summands, steps);
-  count({formula.result}, elements);
+  count({formula.result, formula.block_scale.value_or(formula.result)}, elements);
   touch(formula.written, elements);
   const Dim terms = formula.factor ? elements * formula.reduced[0] * std::ssize(formula.reduced) : steps;
   operations = operations + terms * std::ssize(formula.summands);

@@ -81,6 +81,29 @@ Value rescale(Value x, const std::vector<double>& factors) {
   return rescale(x, mantissa, field_of(x.graph(), factors, exponent_of));
 }
 
+Value rescale_narrow(Value x, const std::vector<double>& factors, bool is_rectified) {
+  if (std::ranges::any_of(factors, [](double factor) { return factor <= 0 || Multiplier::of(factor).exponent >= 0; }))
+    return rescale(x, factors);
+  const Value mantissa = field_of(x.graph(), factors, [](const Multiplier& each) { return each.mantissa; });
+  Value product = cast(fixed_product(cast(x, DType::kInt64), mantissa), DType::kInt32);
+  if (!is_rectified) product = product + shift_right(product, kMantissaBits);
+  // Adding the half first could overflow.
+  return shift_right(shift_right(product, cast(-1.0 - field_of(x.graph(), factors, exponent_of), DType::kInt32)) + 1,
+                     1);
+}
+
+Value rescale_shifted(Value x, int bits, double factor) {
+  const auto [mantissa, exponent] = Multiplier::of(factor);
+  // The product is taken in two parts, which each fit in 32 bits.
+  const int dropped = kMantissaBits - bits;
+  const std::int64_t low = mantissa & ((std::int64_t{1} << dropped) - 1);
+  Value product = x * static_cast<double>(mantissa >> dropped);
+  if (low != 0) product = product + fixed_product(x, scalar_like(x, low), dropped);
+  return exponent == 0
+             ? product
+             : shift_right(product + shift_right(product, kMantissaBits) + std::ldexp(1, -exponent - 1), -exponent);
+}
+
 Value rescale_wide(Value x, const std::vector<double>& factors) {
   const Value mantissa = field_of(x.graph(), factors, [](const Multiplier& each) { return each.short_mantissa(); });
   const Value bits = kShortMantissaBits - field_of(x.graph(), factors, exponent_of);

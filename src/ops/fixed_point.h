@@ -38,7 +38,13 @@ Value rescale(Value x, Value mantissa, Value exponent);
 Value rescale(Value x, double factor);
 /// With one factor, or one for each position along the last axis.
 Value rescale(Value x, const std::vector<double>& factors);
-/// The same for a 48-bit `x`, which leaves room for only the short mantissa. It rounds once.
+/// The same numbers from an int32 `x`, but as int32 if the factors are small enough for that to be faster. If the
+/// result `is_rectified` later, its negative elements may be one too great.
+Value rescale_narrow(Value x, const std::vector<double>& factors, bool is_rectified);
+/// `rescale(x << bits, factor)` as int32, for an int32 `x` that is less than 2^9 from zero, from 11 to 20 `bits`, and a
+/// factor of at most a half.
+Value rescale_shifted(Value x, int bits, double factor);
+/// `rescale` for a 48-bit `x`, which leaves room for only the short mantissa. It rounds once.
 Value rescale_wide(Value x, const std::vector<double>& factors);
 
 }  // namespace kiln::ops

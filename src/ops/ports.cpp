@@ -51,6 +51,8 @@ void add_companion_output(const std::string& owner, Value x, const Companion& co
   x.graph().add_output(cat(owner, ".", word_for(companion.role)), emit(kOutput, {x}, attributes_of(companion)));
 }
 
+bool is_mark(const Node& node) { return node.op == &kInput || node.op == &kOutput || node.op == &kState; }
+
 std::optional<Companion> input_companion(Value input) {
   for (const Node* node : input.graph().nodes()) {
     if (node->op == &kInput && node->operands[0] == input) return companion_of(node->attributes);

@@ -24,6 +24,7 @@ struct Companion {
 Value add_companion_input(Graph& graph, const std::string& owner, Type type, const Companion& companion);
 void add_companion_output(const std::string& owner, Value x, const Companion& companion);
 
+bool is_mark(const Node& node);
 /// What an input or an output has been marked as.
 std::optional<Companion> input_companion(Value input);
 std::optional<Companion> output_companion(Value output);

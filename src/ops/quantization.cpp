@@ -7,6 +7,7 @@
 #include "ops/control.h"
 #include "ops/map.h"
 #include "ops/reductions.h"
+#include "ops/registry.h"
 #include "ops/views.h"
 #include "support/error.h"
 
@@ -43,7 +44,46 @@ Value spread_blocks(Value parameters, Value x, std::int64_t axis, std::int64_t b
   return slice_axis(repeat(parameters, axis, block_size), axis, 0, x.dim(axis));
 }
 
+/// As a rounding, a sum and a cast would, in fewer instructions. NaN gives the code 0.
+Value to_bytes(Value scaled, Value zero_point, DType to) {
+  // From here on floats are whole, so adding it rounds, and leaves the integer in the low bits.
+  constexpr double kRounder = 0x1.8p23;
+  const Value zero = zero_point ? cast(zero_point, kFloat32) : scalar_like(scaled, 0);
+  const Value low = (to == kInt8 ? INT8_MIN : 0.0) - zero;
+  const Value high = (to == kInt8 ? INT8_MAX : double{UINT8_MAX}) - zero;
+  if (to == kInt8) scaled = where(equal(scaled, scaled), scaled, -zero);
+  scaled = where(less(low, scaled), scaled, low);
+  const Value steps = bitcast(where(less(scaled, high), scaled, high) + kRounder, kInt32);
+  return cast(zero_point ? steps + cast(zero_point, kInt32) : steps, to);
+}
+
+Value zero_point_among(const Values& operands) {
+  if (operands.size() != 2 && operands.size() != 3) fail("expected a tensor, a scale and perhaps a zero point");
+  return operands.size() == 3 ? operands[2] : Value();
+}
+
+Values quantize_body(const Values& operands, const Attributes& attributes) {
+  const Value zero_point = zero_point_among(operands);
+  const Value scaled = attributes.has("reciprocal") ? operands[0] * (1.0 / operands[1]) : operands[0] / operands[1];
+  return {to_codes(scaled, zero_point, attributes.dtype("to"))};
+}
+
+Values dequantize_body(const Values& operands, const Attributes& attributes) {
+  const Value zero_point = zero_point_among(operands);
+  const Value steps = cast(centered(operands[0], zero_point), kFloat32);
+  return {cast(steps * cast(operands[1], kFloat32), attributes.dtype("to"))};
+}
+
+const Op kQuantize{.name = "quantize", .body = quantize_body};
+const Op kDequantize{.name = "dequantize", .body = dequantize_body};
+
+Value convert(const Op& op, Value x, Value scale, Value zero_point, const Attributes& attributes) {
+  return emit(op, zero_point ? Values{x, scale, zero_point} : Values{x, scale}, attributes);
+}
+
 }  // namespace
+
+Family quantization_ops() { return {&kQuantize, &kDequantize}; }
 
 Value as_wide_float(Value x) { return x.dtype() == kFloat64 ? x : cast(x, kFloat32); }
 
@@ -98,15 +138,24 @@ Value to_codes(Value scaled, Value zero_point, DType to, bool saturate) {
   if (zero_point && zero_point.dtype() != to) fail(to, " cannot have a zero point of ", zero_point.dtype());
   if (!is_integer(to) && small_float(to) == nullptr) fail("cannot quantise to ", to);
   scaled = as_wide_float(scaled);
+  if ((to == kInt8 || to == kUint8) && scaled.dtype() == kFloat32) return to_bytes(scaled, zero_point, to);
   if (is_integer(to)) scaled = map(Function::kRound, {scaled});
   if (zero_point) scaled = scaled + cast(zero_point, scaled.dtype());
   return is_float(to) && saturate ? saturating_cast(scaled, to) : cast(scaled, to);
 }
 
-Value dequantize(Value codes, Value scale, Value zero_point, DType to) {
-  const Value steps = cast(centered(codes, zero_point), kFloat32);
-  return cast(steps * cast(scale, kFloat32), to);
+Value quantize(Value x, Value scale, Value zero_point, DType to, Scaling scaling) {
+  Attributes attributes{{"to", to}};
+  if (scaling == Scaling::kByReciprocal) attributes.set("reciprocal", Dim(1));
+  return convert(kQuantize, x, scale, zero_point, attributes);
 }
+
+Value dequantize(Value codes, Value scale, Value zero_point, DType to) {
+  return convert(kDequantize, codes, scale, zero_point, {{"to", to}});
+}
+
+bool is_quantize(const Node& node) { return node.op == &kQuantize; }
+bool is_dequantize(const Node& node) { return node.op == &kDequantize; }
 
 Value requantize(Value sums, Value left_scale, Value right_scale, Value scale, Value zero_point) {
   const Value left = cast(left_scale, kFloat32);

@@ -29,8 +29,15 @@ Value centered(Value codes, Value zero_point);
 /// The codes of numbers that are already divided by their scale. Ties round to even. Integers always saturate.
 Value to_codes(Value scaled, Value zero_point, DType to, bool saturate = true);
 
-/// Multiplies in float32.
+/// ONNX divides by a scale, and PyTorch multiplies by its reciprocal. They differ near a tie.
+enum class Scaling { kByDivision, kByReciprocal };
+
+/// Composite `quantize(x, scale, [zero_point]) {to, reciprocal}`: the codes of `x / scale`.
+Value quantize(Value x, Value scale, Value zero_point, DType to, Scaling scaling = Scaling::kByDivision);
+/// Composite `dequantize(codes, scale, [zero_point]) {to}`. It multiplies in float32.
 Value dequantize(Value codes, Value scale, Value zero_point, DType to);
+bool is_quantize(const Node& node);
+bool is_dequantize(const Node& node);
 
 /// The codes, of the type of `zero_point`, for sums of products of centered codes that had the first two scales.
 /// It computes in float32.

@@ -32,6 +32,9 @@ Family windowed_ops();
 Family normalization_ops();
 Family activation_ops();
 Family attention_ops();
+Family quantization_ops();
+Family sparse_ops();
+Family stored_ops();
 
 /// Adds a node with one result to the graph of its operands.
 inline Value emit(const Op& op, const Values& operands, Attributes attributes = {}) {

@@ -3,13 +3,14 @@
 #include <map>
 #include <ranges>
 
+#include "ops/ports.h"
 #include "passes/queries.h"
 #include "passes/rewriter.h"
 
 namespace kiln::passes {
 namespace {
 
-/// For each node, whether it has a check that could be the first to fail.
+/// For each node, whether it has a check that could be the first to fail, or marks a port.
 std::vector<bool> find_effects(const Graph& graph) {
   std::vector<bool> effects;
   std::set<Dim, DimOrder> known_zeros{0};
@@ -18,7 +19,7 @@ std::vector<bool> find_effects(const Graph& graph) {
       const Dim& zero = node->attributes.dim("zero");
       effects.push_back(!known_zeros.contains(-zero) && known_zeros.insert(zero).second);
     } else {
-      effects.push_back(contains(*node, Primitive::kCheck));
+      effects.push_back(contains(*node, Primitive::kCheck) || ops::is_mark(*node));
     }
   }
   return effects;

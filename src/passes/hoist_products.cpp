@@ -4,6 +4,7 @@
 
 #include "ir/uses.h"
 #include "ops/ops.h"
+#include "ops/registry.h"
 #include "passes/dead_code.h"
 #include "passes/loop_rows.h"
 #include "passes/queries.h"
@@ -42,7 +43,9 @@ Value contract_rows(const Node& node, const Values& operands, const LoopRows& ro
   if (rows.row(node.operands[0])) spec.left.insert(0, letter);
   if (rows.row(node.operands[1])) spec.right.insert(0, letter);
   spec.result.insert(0, letter);
-  return contract(operands[0], operands[1], spec, node.result().dtype());
+  Attributes attributes = node.attributes;
+  attributes.set("spec", to_string(spec));
+  return emit(*node.op, operands, attributes);
 }
 
 /// `node` for all its rows at once. Each of `operands` is a table of rows, or else is fixed.

@@ -1,6 +1,7 @@
 #include "passes/optimize.h"
 
 #include "passes/absorb_transposes.h"
+#include "passes/bit_products.h"
 #include "passes/channels_last.h"
 #include "passes/common_subexpressions.h"
 #include "passes/defer_softmax.h"
@@ -28,6 +29,8 @@ std::vector<NamedPass> optimizing_passes() {
       {"common_subexpressions", passes::merge_common_subexpressions},
       {"hoist_products", passes::hoist_products},
       {"channels_last", passes::channels_last},
+      // A factor would spoil weights of 1 and -1.
+      {"bit_products", passes::use_bit_products},
       {"fold_scales", passes::fold_scales},
       {"defer_softmax", passes::defer_softmax},
       {"absorb_transposes", passes::absorb_transposes},

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ops/reductions.h"
+#include "ops/dots.h"
 #include "ops/registry.h"
 #include "ops/views.h"
 #include "passes/axes.h"
@@ -29,7 +29,8 @@ Value orient(const Node& node, Values operands, Weights& weights) {
   if (!weights.contains(operand) && std::set(labels.begin(), labels.end()).size() == labels.size()) {
     const std::string given = labels;
     std::ranges::sort(labels, {}, [&](char label) {
-      return std::tuple(label == column, !has(spec.result, label), given.find(label));
+      return std::tuple(ops::word_length(node) > 1 && label == given.back(), label == column, !has(spec.result, label),
+                        given.find(label));
     });
     operand = ops::transpose(operand, permutation_between(given, labels));
   }

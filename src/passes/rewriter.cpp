@@ -47,6 +47,10 @@ Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visi
   return std::move(graph);
 }
 
+Graph copy_of(const Graph& graph) {
+  return rewrite(graph, copy_of, [](Rewriter& rewriter, const Node& node) { return rewriter.copy(node).results(); });
+}
+
 void merge_next_origins(const Node& a, const Node& b) {
   Origins origins = a.origins;
   origins.insert(b.origins.begin(), b.origins.end());

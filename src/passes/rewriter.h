@@ -37,6 +37,8 @@ class Rewriter {
 /// A graph with the signature of `source`, whose other nodes come from `visit`. `pass` is the pass that is calling.
 Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visit);
 
+Graph copy_of(const Graph& graph);
+
 /// Gives the nodes that are added next the origins of both, for a rewrite that merges them.
 void merge_next_origins(const Node& a, const Node& b);
 

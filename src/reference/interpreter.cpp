@@ -193,7 +193,9 @@ class Interpreter {
         return to_array(Tensor::of_integers(dtype, {}, Ints{value_of(attributes.dim("value"))}));
       case Primitive::kMap: return map(*node.op->function, operands, dtype);
       case Primitive::kReduce: return reduce(ops::combiner_of(node), operands[0], list("axes"));
-      case Primitive::kContract: return contract(operands[0], operands[1], ops::Einsum::of(node), dtype);
+      case Primitive::kContract:
+        return contract(operands[0], operands[1], ops::Einsum::of(node), dtype, ops::dot_of(node));
+      case Primitive::kSparseProduct: return sparse_product(operands[0], operands[1], operands[2], operands[3]);
       case Primitive::kScan: return scan(ops::combiner_of(node), operands[0], attributes.integer("axis"));
       case Primitive::kReshape: return reshape(operands[0], shape);
       case Primitive::kTranspose: return transpose(operands[0], list("permutation"));

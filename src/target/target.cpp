@@ -3,6 +3,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "support/error.h"
 
 namespace kiln {
@@ -18,7 +21,8 @@ Target level3() {
           .vector_bytes = 32,
           .vector_registers = 16,
           .level1_bytes = 32 * kKibibyte,
-          .level2_bytes = 512 * kKibibyte};
+          .level2_bytes = 512 * kKibibyte,
+          .byte_dot = ByteDot::kInPairs};
 }
 
 Target level4() {
@@ -43,13 +47,52 @@ Target neon() {
           .unrolled_steps = 1};
 }
 
+std::vector<Target> levels() { return {level3(), level4(), neon()}; }
+
+/// Instructions for integers that only some CPUs of a level have.
+struct Extension {
+  std::string_view level;
+  std::string_view name;
+  std::string_view feature;
+  /// None for the one that counts bits.
+  ByteDot byte_dot = ByteDot::kNone;
+};
+
+constexpr Extension kExtensions[] = {
+    {"x86-64-v3", "vnni", "avxvnni", ByteDot::kMixed},
+    {"x86-64-v4", "vnni", "avx512vnni", ByteDot::kMixed},
+    {"x86-64-v4", "vpopcnt", "avx512vpopcntdq"},
+    {"aarch64", "dotprod", "dotprod", ByteDot::kSigned},
+};
+
+Target extended(Target target, const std::function<bool(const Extension&)>& is_wanted) {
+  const std::string level = target.name;
+  for (const Extension& extension : kExtensions) {
+    if (extension.level != level || !is_wanted(extension)) continue;
+    target.name += cat("+", extension.name);
+    target.features.emplace_back(extension.feature);
+    if (extension.byte_dot == ByteDot::kNone) {
+      target.counts_bits = true;
+    } else {
+      target.byte_dot = extension.byte_dot;
+    }
+  }
+  return target;
+}
+
 Target host_level() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("x86-64-v4")) return level4();
-  if (__builtin_cpu_supports("x86-64-v3")) return level3();
+  const auto is_present = [](const Extension& extension) {
+    return (extension.feature == "avxvnni" && __builtin_cpu_supports("avxvnni")) ||
+           (extension.feature == "avx512vnni" && __builtin_cpu_supports("avx512vnni")) ||
+           (extension.feature == "avx512vpopcntdq" && __builtin_cpu_supports("avx512vpopcntdq"));
+  };
+  if (__builtin_cpu_supports("x86-64-v4")) return extended(level4(), is_present);
+  if (__builtin_cpu_supports("x86-64-v3")) return extended(level3(), is_present);
 #elif defined(__aarch64__)
-  if ((getauxval(AT_HWCAP) & HWCAP_ASIMD) != 0) return neon();
+  const auto is_present = [](const Extension&) { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; };
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMD) != 0) return extended(neon(), is_present);
 #endif
   unsupported("cannot compile for this CPU: Kiln needs x86-64 with AVX2 and FMA (x86-64-v3), or aarch64 with NEON");
 }
@@ -64,14 +107,22 @@ Target host() {
 
 }  // namespace
 
-std::vector<Target> named_targets() { return {level3(), level4(), neon()}; }
+std::vector<Target> named_targets() {
+  std::vector<Target> targets = levels();
+  for (const Target& level : levels()) targets.push_back(extended(level, [](const Extension&) { return true; }));
+  return targets;
+}
 
 Target find_target(std::string_view name) {
   if (name == "host") return host();
+  std::vector<std::string_view> parts;
+  for (const auto part : std::views::split(name, '+')) parts.emplace_back(part.begin(), part.end());
   std::string names = "host";
-  for (const Target& target : named_targets()) {
-    if (target.name == name) return target;
-    names += cat(", ", target.name);
+  for (const Target& level : levels()) {
+    Target target = extended(level, [&](const Extension& each) { return std::ranges::count(parts, each.name) > 0; });
+    if (name.substr(0, name.find('+')) == level.name && target.name.size() == name.size()) return target;
+    names += cat(", ", level.name);
+    for (const Extension& each : kExtensions) names += each.level == level.name ? cat("[+", each.name, "]") : "";
   }
   fail("there is no target ", quote(name), "; the targets are ", names);
 }

@@ -1,1 +1,1 @@
-kiln_layer(trace USES import ops)
+kiln_layer(trace USES import ops reference)

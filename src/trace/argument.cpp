@@ -21,7 +21,7 @@ std::string spell(const Tensor& array) { return cat(array.dtype(), array.shape()
 std::string spell(const Callback& /*function*/) { return "function"; }
 
 std::string spell(const Traced& x) {
-  return x.weak && x.value->is(Primitive::kDimension) ? cat(x.value->attributes.dim("value")) : cat(x.value.type());
+  return x.weak && x.value->is(Primitive::kDimension) ? cat(x.value->attributes.dim("value")) : cat(x.type());
 }
 
 std::string spell(const Group& group) {
@@ -42,7 +42,7 @@ const Group* branches_of(const Argument& tree) {
   return group && group->kind != Group::Kind::kSlice ? group : nullptr;
 }
 
-void replace_leaves(Argument& tree, Values::const_iterator& next) {
+void replace_leaves(Argument& tree, Arguments::const_iterator& next) {
   if (branches_of(tree)) {
     for (Argument& item : std::get<Group>(tree.content).items) replace_leaves(item, next);
   } else if (!tree.as<None>()) {
@@ -72,6 +72,10 @@ Arguments leaves_of(const Argument& tree) {
 }
 
 Argument with_leaves(const Argument& tree, const Values& leaves) {
+  return with_leaves(tree, Arguments(leaves.begin(), leaves.end()));
+}
+
+Argument with_leaves(const Argument& tree, const Arguments& leaves) {
   Argument result = tree;
   auto next = leaves.begin();
   replace_leaves(result, next);

@@ -1,6 +1,7 @@
 // What a traced function passes to an operator, and gets back: Python's values, with no Python in them.
 #pragma once
 
+#include <any>
 #include <functional>
 #include <string>
 #include <variant>
@@ -13,11 +14,14 @@ namespace kiln::trace {
 struct Argument;
 using Arguments = std::vector<Argument>;
 
-/// A tensor of the graph. A weak one was made of Python's numbers and of sizes alone. It is held in 64 bits, and takes
-/// the type of whatever it meets.
+/// A tensor of the graph. A weak one was made of Python's numbers and of sizes, or is a float made of wide integers. It
+/// is held in 64 bits, and takes the type of whatever it meets.
 struct Traced {
   Value value;
   bool weak = false;
+
+  /// The type that it has if it meets nothing.
+  Type type() const { return {weak && is_float(value.dtype()) ? DType::kFloat32 : value.dtype(), value.shape()}; }
 };
 
 struct Group {
@@ -26,6 +30,8 @@ struct Group {
   Kind kind;
   Arguments items;                // a slice has its start, stop and step
   std::vector<std::string> keys;  // of a dict, in ascending order
+  /// What the front made it from, so that it can make the like again.
+  std::any source;
 };
 
 struct None {};
@@ -62,6 +68,7 @@ Argument tuple_of(const Values& tensors);
 /// What is in nested tuples, lists and dicts, in order. None counts as an empty one.
 Arguments leaves_of(const Argument& tree);
 /// `tree`, with other leaves.
+Argument with_leaves(const Argument& tree, const Arguments& leaves);
 Argument with_leaves(const Argument& tree, const Values& leaves);
 /// Whether they differ in nothing but their leaves. A tuple may stand for a list.
 bool have_one_structure(const Argument& a, const Argument& b);

@@ -15,30 +15,28 @@ struct Meeting {
       const Role role = parameters[i].role;
       const Argument& given = arguments[i].second;
       if (role == Role::kSetting || given.as<None>()) continue;
-      weak = weak && is_weak(given);
+      all_weak = all_weak && is_weak(given);
       real = real || role == Role::kReal;
       promotes = promotes || role != Role::kTensor;
       if (role != Role::kTensor) promotion.meet(given);
     }
-    weak = weak && promotes;
+    all_weak = all_weak && promotes;
     if (real) promotion.meet({0.0});
-    dtype = promotion.result(weak ? DType::kFloat64 : DType::kFloat32);
+    weak_float = promotes && promotion.is_weak_float();
+    dtype = weak_float ? DType::kFloat64 : promotion.result();
+  }
+
+  /// What a tensor that the function gave is to the user.
+  Argument result(Value x) const {
+    if (real && x.dtype() == compute_type(dtype)) x = ops::cast(x, dtype);
+    return {Traced{x, x.dtype() == DType::kFloat64 ? weak_float : all_weak && x.rank() == 0}};
   }
 
   DType dtype;
-  bool weak = true;
   bool real = false;
+  bool all_weak = true;
+  bool weak_float;
 };
-
-/// Rounds the float32 tensors of `result` to `dtype`.
-Argument narrowed(const Argument& result, DType dtype) {
-  Values tensors;
-  for (const Argument& leaf : leaves_of(result)) {
-    const Value x = leaf.as<Traced>()->value;
-    tensors.push_back(x.dtype() == DType::kFloat32 ? ops::cast(x, dtype) : x);
-  }
-  return with_leaves(result, tensors);
-}
 
 }  // namespace
 
@@ -47,9 +45,11 @@ Argument Definition::apply(Draft& draft, const NamedArguments& arguments) const 
   const Meeting meeting(parameters, arguments);
   const DType common = meeting.real ? compute_type(meeting.dtype) : meeting.dtype;
   const Argument given = run_({draft, common}, arguments);
-  if (common != meeting.dtype) return narrowed(given, meeting.dtype);
-  const Traced* one = given.as<Traced>();
-  return meeting.weak && one && one->value.rank() == 0 ? Argument(Traced{one->value, true}) : given;
+  Arguments leaves = leaves_of(given);
+  for (Argument& leaf : leaves) {
+    if (const Traced* x = leaf.as<Traced>(); !x->weak) leaf = meeting.result(x->value);
+  }
+  return with_leaves(given, leaves);
 }
 
 }  // namespace kiln::trace

@@ -34,6 +34,7 @@ class Definition {
 
  private:
   static std::string annotation(const Value*) { return "Tensor"; }
+  static std::string annotation(const Traced*) { return "Tensor"; }
   static std::string annotation(const Values*) { return "tuple[Tensor, ...]"; }
   static std::string annotation(const Argument*) { return "Any"; }
   template <std::size_t kCount>
@@ -60,8 +61,8 @@ class Definition {
       // Braces keep the order, so that the same function always gives the same graph.
       const std::tuple<Draft&, Parameters...> values{reader.draft, read_named<Parameters>(reader, *next++)...};
       const Result given = std::apply(call, values);
-      if constexpr (std::is_convertible_v<Result, Argument>) {
-        return given;
+      if constexpr (std::is_constructible_v<Argument, Result>) {
+        return Argument(given);
       } else {
         return tuple_of({given.begin(), given.end()});
       }

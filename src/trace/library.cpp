@@ -25,6 +25,8 @@ const std::vector<Section>& library() {
       recurrent_section(),       //
       signal_section(),          //
       quantization_section(),    //
+      sparse_section(),          //
+      bit_serial_section(),      //
       loss_section(),            //
       image_section(),           //
       vision_section(),          //

@@ -38,6 +38,8 @@ Section attention_section();
 Section recurrent_section();
 Section signal_section();
 Section quantization_section();
+Section sparse_section();
+Section bit_serial_section();
 Section loss_section();
 Section image_section();
 Section vision_section();

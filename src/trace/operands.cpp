@@ -89,9 +89,13 @@ void Promotion::meet(const Argument& operand) {
   }
 }
 
-DType Promotion::result(DType weak_float) const {
+DType Promotion::result() const {
   if (strong_ && kind_of(*strong_) >= kind_of(weak_)) return *strong_;
-  return is_float(weak_) ? weak_float : weak_;
+  return is_float(weak_) ? DType::kFloat32 : weak_;
+}
+
+bool Promotion::is_weak_float() const {
+  return is_float(weak_) && (!strong_ || (is_integer(*strong_) && size_of(*strong_) >= 4));
 }
 
 bool is_weak(const Argument& operand) {
@@ -108,7 +112,7 @@ Value as_tensor(Draft& draft, const Argument& operand, DType dtype) {
   if (const auto* array = operand.as<Tensor>()) return cast(constant(graph, *array), dtype);
   if (const auto* traced = operand.as<Traced>()) {
     const Value x = draft.local(traced->value);
-    if (const auto size = traced->weak ? draft.evaluator().known_dims(x) : std::nullopt) {
+    if (const auto size = traced->weak && !is_float(x.dtype()) ? draft.evaluator().known_dims(x) : std::nullopt) {
       require_room(graph, size->at(0), dtype);
     }
     return cast(x, dtype);

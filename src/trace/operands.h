@@ -11,8 +11,9 @@ namespace kiln::trace {
 class Promotion {
  public:
   void meet(const Argument& operand);
-  /// What weak operands alone come to is `weak_float`, if one of them is a float.
-  DType result(DType weak_float = DType::kFloat32) const;
+  DType result() const;
+  /// Whether the result is a float that no operand asks for, and that float32 could not give exactly.
+  bool is_weak_float() const;
 
  private:
   void meet_strong(DType dtype);

@@ -13,8 +13,7 @@ ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build/aarch64-runtime"
 RUNNER = BUILD / "run_artifact"
 PACKAGES = ["g++-aarch64-linux-gnu", "qemu-user"]
-# It has nothing beyond the first version of the architecture, so any later instruction is illegal.
-QEMU = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"]
+QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 
 
 def build_runner():
@@ -47,12 +46,12 @@ def decode(stream, dtype):
     return np.frombuffer(stream.read(size), dtype).reshape(shape)
 
 
-def emulate(model, feeds, threads=2, page_bytes=4096):
-    """The outputs of a compiled model for each of `feeds`, by name."""
+def emulate(model, feeds, threads=2, page_bytes=4096, cpu="cortex-a53"):
+    """The outputs of a compiled model for each of `feeds`, by name. The default CPU has no extension."""
     inputs = b"".join(encode(feed[port.name]) for feed in feeds for port in model.inputs)
     with tempfile.TemporaryDirectory() as folder:
         model.save(artifact := Path(folder, "model.kiln"))
-        command = [*QEMU, "-p", str(page_bytes), RUNNER, artifact, str(threads), str(len(feeds))]
+        command = [*QEMU, "-cpu", cpu, "-p", str(page_bytes), RUNNER, artifact, str(threads), str(len(feeds))]
         result = subprocess.run(command, input=inputs, capture_output=True)
     if result.returncode != 0:
         raise RuntimeError(f"exit code {result.returncode}: {result.stderr.decode()}")

@@ -11,6 +11,7 @@ from bench.oracle import load_oracle
 from tests.full.emulation import build_runner, emulate, emulated
 from tests.random_onnx.campaign import run_seeds
 from tests.support import models
+from tests.support.quantized import Builder, codes
 
 RANDOM_GRAPHS = 300
 
@@ -85,3 +86,24 @@ def test_denormals_are_flushed_on_every_thread(tmp_path):
 def test_an_artifact_for_x86_is_refused(tmp_path):
     with pytest.raises(RuntimeError, match=r'(?s)exit code 3: .* on this aarch64 CPU.*architecture "x86_64"'):
         emulate(kiln.compile(models.scale(tmp_path), target="x86-64-v3"), [])
+
+
+@pytest.mark.parametrize(("target", "cpu"), [("aarch64", "cortex-a53"), ("aarch64+dotprod", "cortex-a76")])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_integer_products_have_the_interpreters_bits(target, cpu, dtype):
+    random, b = np.random.default_rng(0), Builder()
+    inputs = {"x": codes(random, dtype, (2, 3, 9, 9))}
+    x = b.input("x", dtype, ["n", 3, 9, 9])
+    for shape, group in [((24, 3, 3, 3), 1), ((24, 1, 3, 3), 24), ((10, 24, 1, 1), 1)]:
+        scale, zero, weights = np.float32(0.1), dtype(9), codes(random, np.int8, shape)
+        x = b.QLinearConv(
+            x, scale, zero, weights, np.float32(0.003), np.int8(0), scale, zero, group=group, pads=[1] * 4
+        )
+    model = b.finish(x).SerializeToString()
+    (outputs,) = emulate(kiln.compile(model, target, guard_pages=True), [inputs], cpu=cpu)
+    assert error(outputs, kiln.compile(model, "reference").run(inputs)) == 0
+
+
+def test_a_cpu_without_dot_products_refuses_them(tmp_path):
+    with pytest.raises(RuntimeError, match='needs "dotprod"'):
+        emulate(kiln.compile(models.scale(tmp_path), target="aarch64+dotprod"), [])

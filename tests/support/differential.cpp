@@ -7,6 +7,7 @@
 #include "artifact/writer.h"
 #include "ir/printer.h"
 #include "ops/registry.h"
+#include "passes/expand_composites.h"
 #include "reference/interpreter.h"
 #include "support/error.h"
 #include "support/targets.h"
@@ -83,7 +84,14 @@ std::string first_difference(const Graph& graph, const CompileOptions& options, 
 testing::AssertionResult every_artifact_gives(const Graph& graph, const std::vector<Tensors>& calls,
                                               const std::vector<Outcome>& expected) {
   // Guard pages keep buffers out of the arena, so one target also goes without them. Which, varies with the graph.
-  const std::vector<Target> targets = named_targets();
+  std::vector<Target> targets = named_targets();
+  // Extensions are for products of integers alone.
+  const auto is_integer_product = [](const Node* node) {
+    return node->is(Primitive::kContract) && is_integer(node->types[0].dtype);
+  };
+  if (std::ranges::none_of(passes::expand_composites(graph).nodes(), is_integer_product)) {
+    std::erase_if(targets, [](const Target& target) { return target.name.find('+') != std::string::npos; });
+  }
   std::vector<std::pair<Target, bool>> builds{{targets[to_string(graph).size() % targets.size()], false}};
   for (const Target& target : targets) builds.emplace_back(target, true);
   for (const auto& [target, guard_pages] : builds) {

@@ -19,16 +19,27 @@ TEST(Target, LevelsHaveTheirVectors) {
 TEST(Target, HostIsTheBestLevelOfThisCpu) {
   const Target host = find_target("host");
 #if defined(__x86_64__)
-  EXPECT_EQ(host.name, __builtin_cpu_supports("avx512vl") ? "x86-64-v4" : "x86-64-v3");
+  EXPECT_THAT(host.name, testing::StartsWith(__builtin_cpu_supports("avx512vl") ? "x86-64-v4" : "x86-64-v3"));
 #else
-  EXPECT_EQ(host.name, "aarch64");
+  EXPECT_THAT(host.name, testing::StartsWith("aarch64"));
 #endif
   EXPECT_EQ(host.features, find_target(host.name).features);
   EXPECT_GT(host.level2_bytes, host.level1_bytes);
 }
 
+TEST(Target, ExtensionsComeInAnyOrder) {
+  const Target target = find_target("x86-64-v4+vpopcnt+vnni");
+  EXPECT_EQ(target.name, "x86-64-v4+vnni+vpopcnt");
+  EXPECT_THAT(target.features, testing::IsSupersetOf({"avx512vnni", "avx512vpopcntdq"}));
+}
+
 TEST(Target, AnUnknownNameIsRefusedWithTheKnownOnes) {
-  EXPECT_TRUE(refused([] { find_target("z80"); }, R"("z80"; the targets are host, x86-64-v3, x86-64-v4, aarch64)"));
+  EXPECT_TRUE(
+      refused([] { find_target("z80"); },
+              R"("z80"; the targets are host, x86-64-v3[+vnni], x86-64-v4[+vnni][+vpopcnt], aarch64[+dotprod])"));
+  for (const char* name : {"x86-64-v3+dotprod", "x86-64-v4+", "x86-64-v4+vnni+vnni"}) {
+    EXPECT_TRUE(refused([&] { find_target(name); }, "there is no target"));
+  }
 }
 
 }  // namespace

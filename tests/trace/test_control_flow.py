@@ -1,5 +1,7 @@
 """Branches and loops, beyond the one use of each that its case makes."""
 
+import collections
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,19 @@ def test_what_is_carried_keeps_its_structure():
     results = kiln.jit(function)(X)
     assert results["i"] == 3
     assert_same(results["x"][0], X * 8)
+
+
+def test_named_tuples_and_the_order_of_dicts_are_kept():
+    state = collections.namedtuple("State", "count x")
+    last = kiln.jit(lambda x: ops.while_loop(lambda s: s.count < 2, lambda s: state(s.count + 1, -s.x), state(0, x)))(X)
+    assert_same(last.x, X)
+    assert_same(
+        run(lambda x: ops.cond(x[0, 0] > 0, lambda d: next(iter(d.values())), lambda d: x, {"b": x, "a": -x}), X), X
+    )
+
+
+def test_a_number_among_the_operands_stays_a_number():
+    assert_same(run(lambda x: ops.cond(x[0] > 0, lambda by: x * by, lambda by: x, 0.1), np.float64([1])), [0.1])
 
 
 def leak(x):

@@ -1,5 +1,7 @@
 """kiln.jit compiles a function when it is first called with arrays of some shapes and types."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -79,6 +81,27 @@ def test_arrays_reach_their_parameters_in_any_order():
         assert results["rest"][1] is None
 
 
+def test_a_dataclass_is_looked_into():
+    @dataclasses.dataclass
+    class Layer:
+        weight: np.ndarray
+        gain: float
+
+        @kiln.jit
+        def apply(self, x):
+            return Layer(x * self.weight * self.gain, 1.0)
+
+    layer = Layer(X, 2.0)
+    layer.apply(X)
+    layer.weight, layer.gain = -X, 3.0
+    assert_same(layer.apply(X).weight, X * X * -3)
+
+
+def test_inside_a_trace_its_arrays_are_tensors_too():
+    row_of = kiln.jit(lambda table, i: table[i])
+    assert_same(kiln.jit(lambda i: row_of(X, i))(np.int64(1)), X[1])
+
+
 def test_a_result_is_the_callers_own():
     given = X.copy()
     (result,) = kiln.jit(lambda x: (x,))(given)
@@ -106,7 +129,8 @@ def test_a_failure_leaves_it_usable():
     [
         (lambda: kiln.jit(3), "takes a function, not int"),
         (lambda: kiln.jit(threads="two"), "threads"),
-        (lambda: kiln.jit(lambda x: x)({1}), "a set is no array and cannot be hashed"),
+        (lambda: kiln.jit(lambda x: x)({1}), "cannot tell when a set has changed"),
+        (lambda: kiln.jit(lambda x: x)(object()), "cannot tell when a object has changed"),
         (lambda: kiln.jit(lambda x: x)(np.array(["text"])), "no model takes"),
         (lambda: kiln.jit(lambda x: x)(X, X), "too many positional arguments"),
     ],

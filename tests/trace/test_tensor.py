@@ -61,6 +61,9 @@ def test_an_operator_is_numpys_from_either_side(name):
         lambda x: np.concatenate([np.sum(x, axis=1), np.where(x > 3, x, 0)[0]]),
         lambda x: np.linalg.norm(x, 1, axis=0),
         lambda x: np.float32(2) * x,
+        lambda x: np.clip(x.copy(), a_min=2, a_max=5).astype("i4").sum(dtype="u1") + np.uint8(np.shape(x)[0]),
+        lambda x: np.where(np.argsort(-x, kind="stable") > np.ndim(x))[1],
+        lambda x: np.amax(np.add.accumulate(divmod(x, 5)[1]), axis=0),
     ],
 )
 def test_code_that_was_written_for_numpy_traces(function):
@@ -98,6 +101,20 @@ def test_pythons_numbers_take_the_type_of_what_they_meet(function, given, expect
 def test_a_number_keeps_all_its_digits_until_it_meets_a_type():
     assert_same(run(lambda x: x * ops.sqrt(2) + 0.1, np.float64([1])), np.sqrt([2.0]) + 0.1)
     assert_same(run(lambda x: x + (2**60 + 1), np.int64([0])), [2**60 + 1])
+
+
+def test_a_float_made_of_wide_integers_is_rounded_last():
+    times = np.int64([1_700_000_001_123, 1_700_000_002_123, 1_700_000_003_123])
+    seconds, spread, place = run(lambda t: (t / 1000 % 60, t.std(), np.searchsorted(t, times[1].item() + 0.5)), times)
+    assert_same(seconds, np.float32(times / 1000 % 60))
+    assert_same(spread, np.float32(times.std()))
+    assert place == 2
+    assert_same(run(lambda x: ops.where(x > 0, 0.1, 0.2) * x, np.float64([1])), [0.1])
+
+
+def test_a_power_of_sizes_is_pythons():
+    powers = run(lambda x: (x.shape[1] ** -1, 2 ** -x.shape[0], x.shape[1] ** 2, 2 ** x.shape[0]), X, symbolic=True)
+    assert powers == (0.25, 0.125, 16, 8)
 
 
 def test_a_number_that_does_not_fit_is_refused():

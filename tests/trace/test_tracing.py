@@ -136,21 +136,25 @@ def add_into_array(x):
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda x: x if x.sum() > 0 else -x, "Python cannot branch on .* use kiln.ops.where, cond or while_loop"),
+        (
+            lambda x: x if x.sum() > 0 else -x,
+            "Python cannot branch on .* use kiln.ops.where, minimum, cond or while_loop",
+        ),
         (lambda x: list(range(x.shape[0])), "Python needs an int for batch"),
         (lambda x: float(x[0, 0]), "Python needs a float"),
         (lambda x: np.asarray(x), "NumPy needs the values"),
-        (np.fft.fft, "NumPy's numpy.fft.fft cannot take a traced tensor"),
+        (np.fft.fft, "NumPy's fft.fft cannot take a traced tensor"),
         (assign, r"write x = x.at\[index\].set"),
         (add_into_array, "cannot write a traced tensor into an array"),
         (lambda x: x + "one", 'expected a tensor, an array or a number, not "one"'),
-        (lambda x: x + object(), "cannot take a object"),
-        (lambda x: x + 2**70, "does not fit in int64"),
-        (lambda x: x + 1j, "complex"),
+        (lambda x: x + object(), "expected a tensor, an array or a number, not <object"),
+        (lambda x: np.sum(x, where=x > 0), "NumPy's sum .* 'where'"),
+        (lambda x: x + np.ma.array([1, 2, 3], mask=[0, 1, 0]), "masked array"),
+        (lambda x: x + 1j, "a number, not 1j"),
         (lambda x: ops.sum(x, 2), "axis 2"),
         (lambda x: ops.sum(x, 0.5), "axis: expected an integer, not 0.5"),
         (lambda x: ops.sum(x, x.argmax()), "must be known while tracing"),
-        (lambda x: ops.astype(x, "text"), 'expected an element type such as "float32", not "text"'),
+        (lambda x: ops.astype(x, "text"), "expected an element type such as 'float32', not 'text'"),
         (lambda x: ops.pad(x, 1, "mirror"), 'must be one of .*, not "mirror"'),
         (lambda x: ops.zeros(-1), "the size -1 is negative"),
         (lambda x: None, "must return a tensor"),
@@ -166,7 +170,7 @@ def test_what_cannot_be_traced_is_refused(function, cause):
 
 @pytest.mark.parametrize(("shape", "dtype"), [(3, "float32"), ((-1,), "float32"), ((2,), "text"), ((2,), "complex64")])
 def test_a_malformed_spec_is_refused(shape, dtype):
-    with pytest.raises(kiln.Error, match=r"Spec|no model takes"):
+    with pytest.raises(kiln.Error, match=r"Spec|element type|no model takes"):
         kiln.trace(lambda x: x, Spec(shape, dtype))
 
 

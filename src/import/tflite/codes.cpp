@@ -68,7 +68,13 @@ Value as_codes(Value steps, const Declared& tensor, const Bounds& bounds) {
   const Bounds all = codes_of(tensor);
   const double low = std::isinf(bounds.low) ? all.low : std::max<double>(all.low, code_of(bounds.low));
   const double high = std::isinf(bounds.high) ? all.high : std::min<double>(all.high, code_of(bounds.high));
-  return cast(clamp(steps + cast(zero_points_for(steps, tensor), steps.dtype()), low, high), tensor.dtype);
+  const Value zero = cast(zero_points_for(steps, tensor), steps.dtype());
+  if (steps.dtype() != kInt32 || size_of(tensor.dtype) > 2) return cast(clamp(steps + zero, low, high), tensor.dtype);
+  return cast(minimum(maximum(steps, low - zero), high - zero) + zero, tensor.dtype);
+}
+
+bool is_rectified(const Declared& tensor, const Bounds& bounds) {
+  return bounds.low >= 0 || tensor.zero_point() == codes_of(tensor).low;
 }
 
 Value quantized(Value x, const Declared& tensor) {

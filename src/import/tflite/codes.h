@@ -26,6 +26,8 @@ Value zero_points_for(Value x, const Declared& tensor);
 Value centered(Call& call, std::size_t position, DType dtype = DType::kInt64);
 /// The codes of `tensor` for whole numbers of its steps, saturated.
 Value as_codes(Value steps, const Declared& tensor, const Bounds& bounds = {});
+/// Whether `as_codes` gives the same for every negative number of steps.
+bool is_rectified(const Declared& tensor, const Bounds& bounds);
 /// The codes of `tensor` for reals. Halves round away from zero.
 Value quantized(Value x, const Declared& tensor);
 

@@ -30,15 +30,16 @@ double load_cycles(const Term& load, const Dim& along, int lanes, int unrolled) 
 
 int lanes_for(const Formula& formula, const Dim& extent, const Target& target) {
   // Narrower types mostly widen to 32 bits on the way, and wider ones, unless they are the result, are mostly indices.
-  const int main = formula.summands.empty() ? formula.result : formula.summands[0];
-  const std::uint64_t lanes = target.vector_bytes / std::max<std::int64_t>(size_of(formula.terms[main].dtype), 4);
+  const DType main = formula.summands.empty() ? formula.terms[formula.result].dtype : formula.total_type;
+  const std::uint64_t lanes = target.vector_bytes / std::max<std::int64_t>(size_of(main), 4);
   return std::bit_ceil(std::min<std::uint64_t>(lanes, std::max<std::int64_t>(range_of(extent).upper, 1)));
 }
 
 double access_cycles(const Access& access, const Dim& along, int lanes) {
   if (access.packing) return 1 / kOperationsPerCycle;
-  if (stride_along(access.offset, along, lanes) == Stride::kIrregular) return lanes * kGatherCyclesPerLane;
-  return 1 / kOperationsPerCycle + (slope(access.offset, along) ? 0 : kDivisionCycles);
+  const Dim offset = access.lane_offset();
+  if (stride_along(offset, along, lanes) == Stride::kIrregular) return lanes * kGatherCyclesPerLane;
+  return 1 / kOperationsPerCycle + (slope(offset, along) ? 0 : kDivisionCycles);
 }
 
 double term_cycles(const Formula& formula, const std::vector<int>& roots, const Dim& along, int lanes, int unrolled) {

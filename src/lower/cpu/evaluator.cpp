@@ -1,6 +1,7 @@
 #include "lower/cpu/evaluator.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "lower/cpu/division.h"
 #include "lower/cpu/loops.h"
@@ -30,6 +31,10 @@ std::vector<Register> Evaluator::evaluate(const std::vector<int>& terms, const P
 }
 
 Register Evaluator::accumulate(Register accumulator, const Point& point) {
+  if (formula_.dot) {
+    const Register first = word(formula_.summands[0], point);
+    return builder_.dot(*formula_.dot, first, word(formula_.summands[1], point), accumulator);
+  }
   const std::vector<Register> summands = evaluate(formula_.summands, point);
   if (summands.size() == 2) return builder_.multiply_add(summands[0], summands[1], accumulator);
   return builder_.apply(*formula_.combiner, {accumulator, summands[0]});
@@ -48,8 +53,7 @@ void Evaluator::write(const Point& point) {
 void Evaluator::write(Register x, const Point& point) { store(x, {point}); }
 
 Register Evaluator::identity() {
-  const DType dtype = formula_.terms[formula_.summands[0]].dtype;
-  return builder_.splat(builder_.constant(ops::identity_of(*formula_.combiner, dtype)), lanes_);
+  return builder_.splat(builder_.constant(ops::identity_of(*formula_.combiner, formula_.total_type)), lanes_);
 }
 
 void Evaluator::hold(const Index& row) {
@@ -98,6 +102,38 @@ Register Evaluator::compute(const Term& term, Visit& visit) {
     case Term::Kind::kSequence: break;
   }
   return operands.back();
+}
+
+/// One load if the elements of the word lie together, and otherwise one for each.
+Register Evaluator::word(int term, const Point& point) {
+  using enum Function;
+  const std::int64_t length = formula_.word_length;
+  if (length == 1) return builder_.apply(kBitcast, {evaluate({term}, point)[0]}, DType::kInt32);
+  const Dim within = formula_.reduced_variable(formula_.reduced.size() - 1);
+  if (std::optional<Access> words = formula_.terms[term].access) {
+    const Dim offset = std::exchange(words->offset, words->lane_offset());
+    if (offset == words->offset * length + within && exact_div(frame_.origin_of(*words).offset, length)) {
+      return load(*words, DType::kInt32, begin(point));
+    }
+    if (slope(offset, within) == 1 && !mentions(offset, along_)) {
+      const loop::Address origin = frame_.origin_of(*words);
+      const Dim first = origin.offset + value_at(offset - within, point.coordinates);
+      Register& known = loads_[{origin.base.id, DType::kInt32, Stride::kIrregular, -1}][first];
+      return known
+                 ? known
+                 : known = builder_.load_at_byte({DType::kInt32}, {origin.base, first * size_of(words->value.dtype())});
+    }
+  }
+  const std::int64_t bits = bits_of(DType::kInt32) / length;
+  Register joined = builder_.integer(0, DType::kInt32);
+  for (std::int64_t i = 0; i < length; ++i) {
+    Register part = evaluate({term}, {with(point.coordinates, within, i), point.mask})[0];
+    part = builder_.apply(
+        kAnd, {builder_.apply(kCast, {part}, DType::kInt32), builder_.integer((1 << bits) - 1, DType::kInt32)});
+    joined =
+        builder_.apply(kOr, {joined, builder_.apply(kShiftLeft, {part, builder_.integer(i * bits, DType::kInt32)})});
+  }
+  return joined;
 }
 
 /// Whether `term` gathers at stored indices that need no check. A load for each lane is then about as fast as the best
@@ -168,17 +204,18 @@ Dim Evaluator::at(const Dim& dim, const Visit& visit, Stride stride) {
   return value_at(dim, coordinates);
 }
 
-loop::Address Evaluator::address(const Access& access, const Visit& visit, Stride stride) {
+loop::Address Evaluator::address(const Access& access, DType dtype, const Visit& visit, Stride stride) {
   const loop::Address origin = frame_.origin_of(access);
-  return {origin.base, origin.offset + at(access.offset, visit, stride)};
+  return {origin.base,
+          *exact_div(origin.offset, size_of(dtype) / size_of(access.value.dtype())) + at(access.offset, visit, stride)};
 }
 
 Register Evaluator::load(const Access& access, DType dtype, const Visit& visit) {
   const Stride stride = stride_of(access.offset, visit);
-  const loop::Address where = address(access, visit, stride);
+  const loop::Address where = address(access, dtype, visit, stride);
   // A packed weight is filled up to whole vectors.
   const Register mask = stride == Stride::kNone || access.packing ? Register() : visit.point.mask;
-  Register& known = loads_[{where.base.id, stride, mask.id}][where.offset];
+  Register& known = loads_[{where.base.id, dtype, stride, mask.id}][where.offset];
   if (known) return known;
   if (stride == Stride::kIrregular) return known = load_irregular(access, dtype, visit, mask);
   if (stride != Stride::kNoneOrUnit)
@@ -192,7 +229,7 @@ Register Evaluator::load(const Access& access, DType dtype, const Visit& visit) 
 }
 
 Register Evaluator::load_irregular(const Access& access, DType dtype, const Visit& visit, Register mask) {
-  const loop::Address where = address(access, visit, Stride::kIrregular);
+  const loop::Address where = address(access, dtype, visit, Stride::kIrregular);
   const bool is_scattered =
       std::ranges::any_of(visit.scattered, [&](const Dim& variable) { return mentions(access.offset, variable); });
   if (!mask && !is_scattered) {
@@ -205,7 +242,7 @@ Register Evaluator::load_irregular(const Access& access, DType dtype, const Visi
 
 void Evaluator::store(Register x, const Visit& visit) {
   const Stride stride = stride_of(formula_.written.offset, visit);
-  const loop::Address where = address(formula_.written, visit, stride);
+  const loop::Address where = address(formula_.written, formula_.written.value.dtype(), visit, stride);
   if (stride == Stride::kIrregular) {
     builder_.scatter(builder_.splat(x, lanes_), where, visit.point.mask);
   } else {

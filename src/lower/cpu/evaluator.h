@@ -49,6 +49,7 @@ class Evaluator {
   Visit begin(const Point& point) const;
   loop::Register evaluate(int term, Visit& visit);
   loop::Register compute(const Term& term, Visit& visit);
+  loop::Register word(int term, const Point& point);
   bool picks_by_lane(const Term& term, const Visit& visit);
   loop::Register pick_by_lane(const Term& term, const Visit& visit);
   bool reuses_divisor(const Term& term) const;
@@ -59,7 +60,8 @@ class Evaluator {
   Stride stride_of(const Dim& offset, const Visit& visit);
   /// `dim` at the point: in the first lane, or in all of them if its stride is irregular.
   Dim at(const Dim& dim, const Visit& visit, Stride stride);
-  loop::Address address(const Access& access, const Visit& visit, Stride stride);
+  /// In elements of `dtype`, which may be words of those of the access.
+  loop::Address address(const Access& access, DType dtype, const Visit& visit, Stride stride);
 
   Frame& frame_;
   loop::Builder& builder_;
@@ -68,8 +70,8 @@ class Evaluator {
   const int lanes_;
   Visit held_;
   std::map<Dim, Stride, DimOrder> strides_;
-  /// By base, stride and mask, and then by offset.
-  std::map<std::tuple<int, Stride, int>, std::map<Dim, loop::Register, DimOrder>> loads_;
+  /// By base, type, stride and mask, and then by offset.
+  std::map<std::tuple<int, DType, Stride, int>, std::map<Dim, loop::Register, DimOrder>> loads_;
 };
 
 }  // namespace kiln::lower

@@ -48,7 +48,7 @@ bool find_window(Feeder& feeder, const Formula& reader, const Shape& domain) {
   const auto reads_image = [&](const Term& term) {
     return term.access && term.access->buffer == feeder.schedule.formula.written.buffer;
   };
-  if (std::ranges::count_if(reader.terms, reads_image) != 1) return false;
+  if (std::ranges::count_if(reader.terms, reads_image) != 1 || !reader.segment.empty()) return false;
   const Access& access = *std::ranges::find_if(reader.terms, reads_image)->access;
   if (access.value != feeder.image) return false;
   const Line at(reader, domain, access);
@@ -64,8 +64,8 @@ bool find_window(Feeder& feeder, const Formula& reader, const Shape& domain) {
 bool is_image_of(Value image, const Stage& writer) {
   if (!image || image.rank() != 4 || writer.source) return false;
   if (!image->is(Primitive::kPad)) return image == writer.root;
-  return image->operands[0] == writer.root && image.dim(0) == writer.root.dim(0) && is_float(image.dtype()) &&
-         ops::uniform_value(image->operands[1]);
+  return image->operands[0] == writer.root && image.dim(0) == writer.root.dim(0) &&
+         (is_float(image.dtype()) || size_of(image.dtype()) < 8) && ops::uniform_value(image->operands[1]);
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ bool runs_straight_on(const Dim& dim, const Loop& outer, const Loop& inner) {
 
 std::vector<int> order_reduced_axes(const Formula& formula, const Access* guide) {
   std::vector<int> axes;
-  for (int axis = 0; axis < formula.reduced.size(); ++axis) {
+  const int first = formula.segment.empty() ? 0 : 1;
+  for (int axis = first; axis < std::ssize(formula.reduced) - (formula.word_length > 1); ++axis) {
     if (formula.reduced[axis] != 1) axes.push_back(axis);
   }
   std::ranges::sort(axes, {}, [&](int axis) {

@@ -20,7 +20,8 @@ struct Loop {
   Dim extent;
 };
 
-/// The reduced axes that have more than one element, in the order in which `guide` lies in memory.
+/// The reduced axes that have more than one element, in the order in which `guide` lies in memory. A word's and a
+/// segment's are not among them.
 std::vector<int> order_reduced_axes(const Formula& formula, const Access* guide);
 /// Loops over `axes`, with neighbours merged wherever the summands run straight on from one to the next.
 std::vector<Loop> merge_loops(const Formula& formula, const std::vector<int>& axes);

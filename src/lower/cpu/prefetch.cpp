@@ -24,7 +24,9 @@ void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& sh
                          int steps) {
   const Space& space = schedule.formula.space;
   const Access& access = *schedule.formula.terms[*schedule.panel].access;
-  if (!access.packing || provably_at_most(space.rows, kMostRowsThatWait)) return;
+  // Narrow weights take longer to unpack than to load, so the CPU sees too slow a stream to run ahead of.
+  const int waiting_rows = size_of(access.value.dtype()) * access.word_length < 4 ? 0 : kMostRowsThatWait;
+  if (!access.packing || provably_at_most(space.rows, waiting_rows)) return;
   // Rows that only a run knows take a loop and divisions, which cost more than a single step does.
   if (steps == 1 && !space.rows.is_constant()) return;
   const Range block = share.block.value_or(share.rows);
@@ -35,13 +37,13 @@ void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& sh
 
   Dim depth;
   Index start = step;
-  for (const Loop& loop : schedule.loops) {
+  for (const Loop& loop : std::span(schedule.loops).first(schedule.loops.size() - (schedule.panel_repeats > 1))) {
     depth = depth * loop.extent + value_at(loop.variable, step);
     start = with(start, loop.variable, 0);
   }
   // Memory is faster for several streams than for one, so each line fetched here is from a stream of its own.
   const std::int64_t element = size_of(access.value.dtype());
-  const std::int64_t step_bytes = schedule.width() * element;
+  const std::int64_t step_bytes = schedule.width() * element * access.word_length;
   const Dim lines_of_one_row = ceil_div(steps * height * step_bytes, kCacheLine);
   const Dim streams = space.rows.is_constant() ? ceil_div(lines_of_one_row, static_cast<std::int64_t>(rows))
                                                : frame.simplified(ceil_div(lines_of_one_row, block.count));
@@ -52,8 +54,19 @@ void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& sh
   const loop::Address panel = byte_address(frame, access, start);
   const Dim first = panel.offset + panel_bytes + (step[Space::kRow] - block.first) * per_row + depth * per_step;
   const auto fetch = [&](const Dim& stream) { frame.builder.prefetch({panel.base, first + stream * stream_bytes}); };
-  if (!streams.is_constant()) return frame.builder.repeat(streams * min(space.rows - kMostRowsThatWait, 1), fetch);
+  if (!streams.is_constant()) return frame.builder.repeat(streams * min(space.rows - waiting_rows, 1), fetch);
   for (std::int64_t stream = 0; stream < streams.value(); ++stream) fetch(stream);
+}
+
+void prefetch_next_scales(Frame& frame, const Schedule& schedule, const Index& step, int vectors) {
+  const Formula& formula = schedule.formula;
+  for (const Term& term : formula.terms) {
+    if (!term.access || !term.access->packing || &term == &formula.terms[*schedule.panel]) continue;
+    const loop::Address first = byte_address(frame, *term.access, step);
+    const Dim strip = term.access->packing->strip_size(term.access->value.shape()) * size_of(term.dtype);
+    for (int vector = 0; vector < vectors; ++vector)
+      frame.builder.prefetch({first.base, first.offset + strip * (schedule.vectors + vector)});
+  }
 }
 
 void prefetch_epilogue(Frame& frame, const Schedule& schedule, const Index& corner, int height, int vectors) {

@@ -10,6 +10,9 @@ namespace kiln::lower {
 void prefetch_next_panel(Frame& frame, const Schedule& schedule, const Share& share, const Index& step, int height,
                          int steps);
 
+/// The scales and zero points of the next panel, for the block that `step` begins.
+void prefetch_next_scales(Frame& frame, const Schedule& schedule, const Index& step, int vectors);
+
 /// What the epilogue reads and writes may be far away too, and there is the whole reduction to fetch it in.
 void prefetch_epilogue(Frame& frame, const Schedule& schedule, const Index& corner, int height, int vectors);
 

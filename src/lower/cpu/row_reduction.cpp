@@ -89,13 +89,13 @@ std::optional<Schedule> schedule_row_reduction(const Problem& problem) {
   const Space space = problem.space.value_or(Space{1, product(domain_of(problem.stage)), 1});
   Schedule schedule{"row reduction", emit, make_formula(problem.plan, problem.stage, space)};
   const Formula& formula = schedule.formula;
+  if (!formula.segment.empty()) return std::nullopt;
   schedule.loops = merge_loops(formula, order_reduced_axes(formula, first_load(formula)));
   if (schedule.loops.empty()) return std::nullopt;
 
   const Loop& inner = schedule.loops.back();
   const int lanes = schedule.lanes = lanes_for(formula, inner.extent, problem.target);
-  const double steps =
-      typical(product(formula.reduced)) / typical(inner.extent) * std::ceil(typical(inner.extent) / lanes);
+  const double steps = formula.steps() / typical(inner.extent) * std::ceil(typical(inner.extent) / lanes);
   const double step =
       term_cycles(formula, formula.summands, inner.variable, lanes) + kAccumulatorLatency / kAccumulators;
   schedule.tile_cycles = steps * step + kSetupCycles + kCombineCycles + result_cycles(formula, 0, 1);

@@ -17,7 +17,8 @@ constexpr double kHopeless = 3;
 
 double Schedule::panel_operand_bytes() const {
   if (!panel) return 0;
-  return typical(product(formula.reduced) * formula.space.row_size()) * size_of(formula.terms[*panel].dtype);
+  return typical(product(formula.reduced) * formula.space.row_size()) / panel_repeats *
+         size_of(formula.terms[*panel].dtype);
 }
 
 double panel_operand_bytes(const std::vector<Schedule>& schedules) {

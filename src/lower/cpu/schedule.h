@@ -38,6 +38,8 @@ struct Schedule {
   int unrolled_steps = 1;
   /// A load that is the same for every row, and so is worth keeping in the cache: the right operand of a matmul.
   std::optional<int> panel;
+  /// How many steps in a row use each element of the panel: two, if a byte holds two weights.
+  int panel_repeats = 1;
   /// Its rows must be done in order.
   bool serial = false;
 

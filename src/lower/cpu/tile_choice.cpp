@@ -18,6 +18,7 @@ constexpr int kMostRowsInSet = 7;
 constexpr int kMostVectors = 8;
 /// LLVM spills in an unrolled loop that leaves it no register to spare.
 constexpr double kUsableRegisters = 15.0 / 16;
+constexpr double kMostTemporaries = 5;
 /// The best few by their estimates, for a measurement to choose from.
 constexpr std::size_t kTilesOffered = 6;
 /// From the second level of the cache, and from beyond it.
@@ -28,19 +29,48 @@ constexpr double kLoadInterference = 0.3;
 /// More so for each line that comes from the second level, which is busy with prefetches too. This favours high tiles.
 constexpr double kMissInterference = 0.25;
 
+/// For the end of a row of a sparse matrix, which the CPU does not foresee.
+constexpr double kSegmentCycles = 30;
+
 /// What one step of the reduction costs, split by what the cost grows with.
 struct StepCosts {
-  double per_row = 0;      // loads that all vectors share
-  double per_vector = 0;   // loads that all rows share
-  double per_element = 0;  // loads of one accumulator's own
-  double operations = 1;
+  double per_row = 0;         // loads that all vectors share
+  double per_vector = 0;      // loads that all rows share
+  double per_element = 0;     // loads of one accumulator's own
+  double operations = 1;      // for each accumulator
+  double row_operations = 0;  // that all vectors share
+  double vector_operations = 0;
   bool rows_collide = false;
 };
 
-StepCosts step_costs(const Formula& formula, int lanes) {
-  StepCosts costs;
+/// The instructions that add to an accumulator.
+double accumulation_cost(const Formula& formula, const Target& target) {
+  if (!formula.dot) return 1;
+  switch (*formula.dot) {
+    case loop::Dot::kMixedBytes:
+    case loop::Dot::kSignedBytes: return 1;
+    case loop::Dot::kSmallBytes: return 3;
+    case loop::Dot::kShorts: return target.byte_dot == ByteDot::kMixed ? 1 : 2;
+    default: return target.counts_bits ? 3 : 10;
+  }
+}
+
+StepCosts step_costs(const Schedule& schedule, const Target& target) {
+  const Formula& formula = schedule.formula;
+  const int lanes = schedule.lanes;
+  const auto varying_along = [&](const Dim& variable) {
+    return formula.varying_terms([&](const Dim& dim) { return mentions(dim, variable); });
+  };
+  const std::vector<bool> by_row = varying_along(formula.space.row());
+  const std::vector<bool> by_column = varying_along(formula.space.column());
+  StepCosts costs{.operations = accumulation_cost(formula, target)};
   for (const Term* term : formula.terms_under(formula.summands)) {
-    if (term->kind == Term::Kind::kApply) costs.operations += info(term->function).cost;
+    if (const std::size_t i = term - formula.terms.data();
+        term->kind == Term::Kind::kApply && (by_row[i] || by_column[i])) {
+      (!by_column[i] ? costs.row_operations
+       : by_row[i]   ? costs.operations
+                     : costs.vector_operations) += info(term->function).cost;
+    }
     if (!term->access) continue;
     const Access& access = *term->access;
     const double cycles = access_cycles(access, formula.space.column(), lanes);
@@ -61,8 +91,13 @@ class TileModel {
       : space_(schedule.formula.space),
         target_(target),
         lanes_(schedule.lanes),
-        step_(step_costs(schedule.formula, lanes_)),
-        depth_(typical(product(schedule.formula.reduced))),
+        step_(step_costs(schedule, target)),
+        depth_(schedule.formula.steps()),
+        lane_bytes_(schedule.panel ? size_of(schedule.formula.terms[*schedule.panel].dtype) *
+                                         double(schedule.formula.word_length) / schedule.panel_repeats
+                                   : 4),
+        has_dot_(schedule.formula.dot),
+        is_sparse_(!schedule.formula.segment.empty()),
         epilogue_(result_cycles(schedule.formula, space_.column(), lanes_)) {}
 
   bool fits(int height, int vectors) const {
@@ -70,8 +105,12 @@ class TileModel {
     if (!space_.columns.is_constant() && !std::has_single_bit<unsigned>(vectors)) return false;
     if (height > range_of(space_.rows).upper || (vectors - 1) * lanes_ >= range_of(space_.columns).upper) return false;
     if (step_.rows_collide && height > kMostRowsInSet) return false;
-    if (step_.per_element > 0 || step_.operations > 1) return height * vectors <= target_.vector_registers / 2;
-    return height * vectors + (height > 1 ? vectors : 1) + 1 <= kUsableRegisters * target_.vector_registers;
+    if (step_.per_element > 0 || (step_.operations > 1 && !has_dot_))
+      return height * vectors <= target_.vector_registers / 2;
+    // Arithmetic on the way to the accumulators needs registers of its own, and so do its constants.
+    const double extra = step_.operations - 1 + step_.row_operations + step_.vector_operations;
+    const double temporaries = 1 + std::min(extra, kMostTemporaries) - (extra > 0);
+    return height * vectors + (height > 1 ? vectors : 1) + temporaries <= kUsableRegisters * target_.vector_registers;
   }
 
   double tile_cycles(int height, int vectors) const {
@@ -79,14 +118,15 @@ class TileModel {
     const double elements = height * vectors;
     const double shared_loads = height * step_.per_row + vectors * step_.per_vector;
     const double loads = shared_loads + elements * step_.per_element;
-    const double step_bytes = step_.per_vector > 0 ? vectors * lanes_ * 4.0 : 0;
+    const double step_bytes = step_.per_vector > 0 ? vectors * lanes_ * lane_bytes_ : 0;
     const bool near = step_bytes * depth_ <= target_.level2_bytes / 2.0;
     const double streaming = step_bytes / (near ? kNearBytesPerCycle : kFarBytesPerCycle);
-    const double step =
-        std::max({elements * step_.operations / kOperationsPerCycle, loads, streaming, kAccumulatorLatency});
-    const double misses = step_bytes * depth_ > target_.level1_bytes / 2.0 ? step_bytes / kCacheLine : 0;
+    const double operations =
+        elements * step_.operations + height * step_.row_operations + vectors * step_.vector_operations;
+    const double step = std::max({operations / kOperationsPerCycle, loads, streaming, kAccumulatorLatency});
+    const double misses = is_sparse_ || step_bytes * depth_ > target_.level1_bytes / 2.0 ? step_bytes / kCacheLine : 0;
     return depth_ * (step + kLoadInterference * shared_loads + kMissInterference * misses) + elements * epilogue_ +
-           kSetupCycles + height;
+           kSetupCycles + height + (is_sparse_ ? kSegmentCycles : 0);
   }
 
   double cycles(int height, int vectors) const {
@@ -108,12 +148,19 @@ class TileModel {
   int lanes_;
   StepCosts step_;
   double depth_;
+  double lane_bytes_;  // of the panel, in a step
+  bool has_dot_;
+  bool is_sparse_;
   double epilogue_;
 };
 
 }  // namespace
 
 void choose_tile(Schedule& schedule, const Target& target) {
+  // Where an integer addition is an instruction of its own, LLVM regroups those of neighbouring steps, and spills.
+  const bool adds_apart =
+      schedule.formula.dot ? accumulation_cost(schedule.formula, target) > 1 : is_integer(schedule.formula.total_type);
+  schedule.unrolled_steps = adds_apart ? 1 : target.unrolled_steps;
   const TileModel model(schedule, target);
   std::vector<std::tuple<double, int, int>> tiles;
   for (int vectors = 1; vectors <= kMostVectors; ++vectors) {

@@ -6,6 +6,7 @@
 #include "ops/ops.h"
 #include "ops/special_functions.h"
 #include "trace/library.h"
+#include "trace/operands.h"
 
 namespace kiln::trace {
 namespace {
@@ -45,6 +46,17 @@ Value floored_remainder(Draft& draft, Common a, Common b) {
   return size ? size : floor_mod(a, b);
 }
 
+/// Between sizes and Python's integers it is Python's, where `2 ** -n` is a float.
+Traced raised(Draft& draft, const Operand& base, const Operand& exponent) {
+  const Value own = as_tensor(draft, exponent);
+  const std::optional<Shape> known = own.rank() == 0 ? draft.evaluator().known_dims(own) : std::nullopt;
+  const bool is_fraction = is_weak(base) && is_weak(exponent) && !(known && provably_at_most(0, known->at(0)));
+  const NamedArguments arguments{{"a", base}, {"b", exponent}};
+  if (is_fraction)
+    return *Definition("", "", [](Real a, Real b) { return power(a, b); }).apply(draft, arguments).as<Traced>();
+  return *Definition("", "", [](Common a, Common b) { return power(a, b); }).apply(draft, arguments).as<Traced>();
+}
+
 Value magnitude(Common x) { return x.dtype() == DType::kBool ? Value(x) : abs(x); }
 
 Value clipped(Common x, std::optional<Common> low, std::optional<Common> high) {
@@ -75,8 +87,7 @@ Section arithmetic_section() {
               {"remainder(a, b)", "`a % b`, which has the sign of `b`.", floored_remainder},
               {"mod(a, b)", "Another name for `remainder`.", floored_remainder},
               {"fmod(a, b)", "The remainder that has the sign of `a`.", of_two<kRem>},
-              {"power(a, b)", "`a ** b`. An integer to a negative power is truncated.",
-               [](Common a, Common b) { return power(a, b); }},
+              {"power(a, b)", "`a ** b`. An integer to a negative power is truncated.", raised},
               {"negative(x)", "`-x`.", [](Common x) { return -x; }},
               {"positive(x)", "`+x`.", [](Common x) -> Value { return x; }},
               {"abs(x)", "The magnitude.", magnitude},

@@ -96,7 +96,14 @@ class Pattern {
 
 Argument branch_on(Draft& draft, const Operand& condition, const Callback& if_true, const Callback& if_false,
                    const Argument& operands) {
-  const Argument given = with_leaves(operands, tensors_of(draft, operands));
+  Arguments leaves = leaves_of(operands);
+  for (Argument& leaf : leaves) {
+    if (!leaf.as<Traced>())
+      leaf = {
+          Traced{is_weak(leaf) && leaf.as<double>() ? as_tensor(draft, leaf, DType::kFloat64) : as_tensor(draft, leaf),
+                 is_weak(leaf)}};
+  }
+  const Argument given = with_leaves(operands, leaves);
   return adopting_types([&](const Adopted& adopted) {
     std::optional<Pattern> first;
     const auto branch = [&](const Callback& function) -> Branch {

@@ -73,7 +73,7 @@ Section indexing_section() {
           "error.",
           {
               {"_index(x, index)", "", subscript},
-              {"_at(x, index, values, combine)", "", updated_at},
+              {"_update(x, index, values, combine)", "", updated_at},
               {"take(x, indices, axis=None)", "The slices at `indices` along an axis, or those of all the elements.",
                [](Value x, Value indices, std::optional<std::int64_t> axis) {
                  return take(axis ? x : flattened(x), indices, axis.value_or(0));

@@ -56,6 +56,7 @@ Value repeated(Draft& draft, Value x, Value counts, std::optional<std::int64_t> 
 
 Value padded(Draft& draft, Value x, const Argument& widths, const std::string& mode, const Operand& value) {
   const auto [before, after] = read_margins(draft, widths, x.rank());
+  if (as_tensor(draft, value).rank() > 0) fail("constant_values must be one number");
   if (mode == "constant") return pad(x, as_scalar(as_tensor(draft, value, x.dtype())), before, after);
   if (mode == "symmetric") return extend_symmetrically(x, before, after);
   const Border border =
@@ -96,7 +97,10 @@ Section joining_section() {
           {"split(x, indices_or_sections, axis=0)", "Cuts into that many equal parts, or at a list of positions.",
            cut_up},
           {"unstack(x, *, axis=0)", "The slices along an axis of fixed size, which each drops.",
-           [](Value x, std::int64_t axis) { return unstack_along(x, axis, x.dim(axis).value()); }},
+           [](Value x, std::int64_t axis) {
+             if (!x.dim(axis).is_constant()) fail("the axis must have a fixed size; use scan");
+             return unstack_along(x, axis, x.dim(axis).value());
+           }},
           {"tile(x, reps)", "Copies of the whole, that many along each of the last axes.",
            [](Draft& draft, Value x, const Shape& counts) { return tile_trailing(x, checked_extents(draft, counts)); }},
           {"repeat(x, repeats, axis=None)", "Each element that many times. There is one count, or one for each.",

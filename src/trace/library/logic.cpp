@@ -18,7 +18,7 @@ DType comparable_type(Draft& draft, const Argument& a, const Argument& b) {
   Promotion promotion;
   promotion.meet(a);
   promotion.meet(b);
-  const DType common = promotion.result(is_weak(a) && is_weak(b) ? DType::kFloat64 : DType::kFloat32);
+  const DType common = promotion.is_weak_float() ? DType::kFloat64 : promotion.result();
   for (const Argument& operand : {a, b}) {
     const DType own = as_tensor(draft, operand).dtype();
     const auto* number = operand.as<std::int64_t>();

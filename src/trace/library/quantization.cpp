@@ -34,8 +34,8 @@ Value zero_point_of(Draft& draft, const std::optional<Value>& given, DType dtype
 Value quantized(Draft& draft, Value given, Value scale, const std::optional<Value>& zero_point, DType dtype,
                 OptionalAxis axis) {
   const Value x = ops::widened(given);
-  const Value scaled = x / code_parameter("scale", ops::cast(scale, x.dtype()), x, axis);
-  return ops::to_codes(scaled, zero_point_of(draft, zero_point, dtype, x, axis), dtype);
+  scale = code_parameter("scale", ops::cast(scale, x.dtype()), x, axis);
+  return ops::quantize(x, scale, zero_point_of(draft, zero_point, dtype, x, axis), dtype);
 }
 
 Value dequantized(Draft& draft, Value x, Value scale, const std::optional<Value>& zero_point, DType dtype,

@@ -74,6 +74,15 @@ Value normal_about(Draft& draft, Value key, const Shape& shape, const Operand& c
   return scaled + broadcast_to(as_tensor(draft, center, dtype), shape);
 }
 
+// Of 64 bits, the remainder is as good as even.
+Value whole_numbers(Draft& draft, Value key, const Shape& shape, const Operand& low, const Operand& high) {
+  const Value start = broadcast_to(as_tensor(draft, low, DType::kInt64), shape);
+  const Value end = broadcast_to(as_tensor(draft, high, DType::kInt64), shape);
+  require_all(less(start, end), {"low must be less than high"});
+  const Value steps = map(Function::kRem, {random_bits(draft, key, shape), bitcast(end - start, DType::kUint64)});
+  return start + bitcast(steps, DType::kInt64);
+}
+
 Value drawn_classes(Draft& draft, Value key, Real weights, const Dim& count) {
   expect_rank(weights, 1);
   const Value totals = sum(weights, {-1}, kKeepDims);
@@ -106,8 +115,11 @@ Section random_section() {
            "From `low` up to but not including `high`, which broadcast to `shape`.", uniform_between},
           {"normal(key, shape=(), loc=0.0, scale=1.0, dtype='float32')",
            "With the mean `loc` and the standard deviation `scale`, which broadcast to `shape`.", normal_about},
+          {"randint(key, shape, low, high)",
+           "int64 from `low` up to but not including `high`, which broadcast to `shape`.", whole_numbers},
           {"multinomial(key, probabilities, num_samples=1)",
-           "Draws int64 positions in the last axis, with replacement, as [..., num_samples]. The probabilities need "
+           "Draws int64 positions in the last axis, with replacement and as PyTorch does, as [..., num_samples]. The "
+           "probabilities need "
            "not "
            "sum to one.",
            drawn_classes},

@@ -2,7 +2,9 @@
 #include "ops/norms.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
+#include "ops/ordering.h"
 #include "ops/scans.h"
+#include "ops/sorting.h"
 #include "trace/library.h"
 
 namespace kiln::trace {
@@ -21,8 +23,8 @@ Value roomy(Value x) {
 }
 
 template <Function kCombiner>
-Value total(Value x, const Axes& axes, bool keep) {
-  return reduce(kCombiner, roomy(x), axes_or_all(x, axes), KeepDims(keep));
+Value total(Value x, const Axes& axes, std::optional<DType> dtype, bool keep) {
+  return reduce(kCombiner, dtype ? cast(x, *dtype) : roomy(x), axes_or_all(x, axes), KeepDims(keep));
 }
 
 template <Function kCombiner>
@@ -56,6 +58,17 @@ Value spread_of(Real x, const Axes& given, std::int64_t lost, bool keep) {
   return squares / cast(dimension(x.graph(), max(count - lost, 0)), x.dtype());
 }
 
+Value median_of(Real x, Axis given, bool keep) {
+  const Value all = given ? Value(x) : flattened(x);
+  const std::int64_t axis = normalize_axis(given.value_or(0), all.rank());
+  const Value last = extreme<kMax>(all, Ints{axis}, true);
+  const Value sorted = take_along(all, sort_positions(all, axis, false), axis);
+  const auto middle = [&](int less) { return slice_axis(sorted, axis, floor_div(max(all.dim(axis) - less, 0), 2), 1); };
+  const Value low = middle(1);
+  const Value result = where(is_nan(last), last, (low + middle(0)) / 2);
+  return given ? (keep ? result : squeeze(result, {axis})) : reshape(result, Shape(keep ? x.rank() : 0, 1));
+}
+
 Value norm_of(Real x, std::optional<double> order, const Axes& given, bool keep) {
   const Ints axes = axes_or_all(x, given);
   if (order && axes.size() != 1) fail("ord is for vectors, so it needs one axis");
@@ -76,14 +89,16 @@ Section reduction_section() {
       "summed "
       "and multiplied in 64 bits, and 16-bit floats in 32.",
       {
-          {"sum(x, axis=None, *, keepdims=False)", "The sum.", total<kAdd>},
-          {"prod(x, axis=None, *, keepdims=False)", "The product.", total<kMul>},
+          {"sum(x, axis=None, dtype=None, *, keepdims=False)", "The sum.", total<kAdd>},
+          {"prod(x, axis=None, dtype=None, *, keepdims=False)", "The product.", total<kMul>},
           {"mean(x, axis=None, *, keepdims=False)", "The mean.",
            [](Real x, const Axes& axes, bool keep) { return mean(x, axes_or_all(x, axes), KeepDims(keep)); }},
           {"var(x, axis=None, *, ddof=0, keepdims=False)", "The variance. It divides by the count less `ddof`.",
            spread_of},
           {"std(x, axis=None, *, ddof=0, keepdims=False)", "The square root of `var`.",
            [](Real x, const Axes& axes, std::int64_t lost, bool keep) { return sqrt(spread_of(x, axes, lost, keep)); }},
+          {"median(x, axis=None, *, keepdims=False)",
+           "The middle element along one axis, or the mean of the two. NaN if there is one.", median_of},
           {"max(x, axis=None, *, keepdims=False)", "The greatest element, or NaN if there is one.", extreme<kMax>},
           {"min(x, axis=None, *, keepdims=False)", "The least element, or NaN if there is one.", extreme<kMin>},
           {"argmax(x, axis=None, *, keepdims=False)",
@@ -93,7 +108,7 @@ Section reduction_section() {
           {"all(x, axis=None, *, keepdims=False)", "Whether no element is zero.", total_truth<kAnd>},
           {"any(x, axis=None, *, keepdims=False)", "Whether some element is not zero.", total_truth<kOr>},
           {"count_nonzero(x, axis=None, *, keepdims=False)", "How many elements are not zero.",
-           [](Value x, const Axes& axes, bool keep) { return total<kAdd>(cast(x, DType::kBool), axes, keep); }},
+           [](Value x, const Axes& axes, bool keep) { return total<kAdd>(cast(x, DType::kBool), axes, {}, keep); }},
           {"logsumexp(x, axis=None, *, keepdims=False)", "`log(sum(exp(x)))`, without overflow.",
            [](Real x, const Axes& axes, bool keep) { return log_sum_exp(x, axes_or_all(x, axes), KeepDims(keep)); }},
           {"norm(x, ord=None, axis=None, keepdims=False)",

@@ -76,15 +76,15 @@ Section signal_section() {
       "signal is cut or padded with zeros to `n` along `axis`. `norm` names the direction that divides by `n`: "
       "`\"backward\"`, `\"forward\"`, or `\"ortho\"` for `sqrt(n)` in both.",
       {
-          {"fft(x, n=None, axis=-1, norm=\"backward\")", "The discrete Fourier transform, from complex to complex.",
-           transformed_signal<Spectrum::kWhole, false>},
-          {"ifft(x, n=None, axis=-1, norm=\"backward\")", "The inverse of `fft`.",
+          {"fft_pairs(x, n=None, axis=-1, norm=\"backward\")",
+           "The discrete Fourier transform, from complex to complex.", transformed_signal<Spectrum::kWhole, false>},
+          {"ifft_pairs(x, n=None, axis=-1, norm=\"backward\")", "The inverse of `fft_pairs`.",
            transformed_signal<Spectrum::kWhole, true>},
-          {"rfft(x, n=None, axis=-1, norm=\"backward\")",
+          {"rfft_pairs(x, n=None, axis=-1, norm=\"backward\")",
            "The first `n // 2 + 1` complex bins of the transform of a real `x`.",
            transformed_signal<Spectrum::kHalf, false>},
-          {"irfft(x, n=None, axis=-1, norm=\"backward\")",
-           "The inverse of `rfft`, from complex to real. `n` defaults to `2 * (bins - 1)`.",
+          {"irfft_pairs(x, n=None, axis=-1, norm=\"backward\")",
+           "The inverse of `rfft_pairs`, from complex to real. `n` defaults to `2 * (bins - 1)`.",
            transformed_signal<Spectrum::kHalf, true>},
           {"stft(x, n_fft, hop_length=None, window=None, center=True, pad_mode=\"reflect\", normalized=False, "
            "onesided=True)",

@@ -55,6 +55,12 @@ CASES = [
         [KEY, ROWS],
         numpy=lambda key, x: fraction(words_at(key, x.shape)[0]) * 4 - 1,
     ),
+    Case(
+        "randint",
+        lambda key, x: ops.randint(key, x.shape, -2, 5),
+        [KEY, ROWS],
+        numpy=lambda key, x: np.int64(generated(key, x.shape) % 7) - 2,
+    ),
     Case("normal", lambda key, x: ops.normal(key, x.shape, x, 2), [KEY, ROWS], numpy=box_muller),
     Case("multinomial", lambda key, x: ops.multinomial(key, x * x, 4), [KEY, ROWS], numpy=drawn_columns),
 ]

@@ -46,6 +46,8 @@ CASES = [
     *(like_numpy(name, WITH_NAN, 1) for name in ("max", "min", "argmax", "argmin")),
     *(like_numpy(name, [normal("n=0", 3)], 0) for name in ("sum", "prod", "all")),
     like_numpy("sum", X, ()),
+    like_numpy("sum", BYTES, 0, "uint8"),
+    *(like_numpy("median", inputs, axis) for inputs in (X, WITH_NAN) for axis in (None, 0, -1)),
     like_numpy("sum", [given([1] * 5000, "float16")]),
     like_numpy("var", [given([80000, 80001, 80002, 80003], "float32")], ddof=1),
     like_numpy("argmax", X),

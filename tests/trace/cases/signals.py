@@ -9,7 +9,7 @@ def transform(name, x, **settings):
         y = getattr(np.fft, name)(x if name == "rfft" else x[..., 0] + 1j * x[..., 1], **settings)
         return (y if name == "irfft" else np.stack([y.real, y.imag], -1)).astype(x.dtype)
 
-    return Case(name, lambda x: getattr(ops, name)(x, **settings), [x], numpy=expected)
+    return Case(f"{name}_pairs", lambda x: getattr(ops, f"{name}_pairs")(x, **settings), [x], numpy=expected)
 
 
 def short_time(inputs, n_fft, **settings):

@@ -13,6 +13,7 @@ const Operator* find_operator(std::string_view name) {
       loss_operators,
       microsoft_attention_operators,
       microsoft_fusion_operators,
+      microsoft_quantization_operators,
       normalization_operators,
       ordering_operators,
       packing_operators,

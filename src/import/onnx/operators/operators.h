@@ -27,6 +27,7 @@ Operators linear_operators();
 Operators loss_operators();
 Operators microsoft_attention_operators();
 Operators microsoft_fusion_operators();
+Operators microsoft_quantization_operators();
 Operators normalization_operators();
 Operators ordering_operators();
 Operators packing_operators();
@@ -48,5 +49,7 @@ Operators windowed_operators();
 
 /// The convolution that the attributes of `call` describe. `x` has the shape of its first input.
 Value convolve(Call& call, Value x, Value weights);
+/// The same for an average pool.
+Value average_pooled(Call& call, Value x);
 
 }  // namespace kiln::onnx

@@ -61,7 +61,8 @@ Value quantize_linear(Call& call) {
   if (!is_float(precision)) fail("its precision must be a float, not ", precision);
   const DType to = chosen_type(call, "output_dtype", zero_point ? zero_point.dtype() : kUint8);
   const Value x = cast(call.input(0), precision);
-  return to_codes(x / cast(scale, precision), zero_point, to, call.flag("saturate", true));
+  if (!call.flag("saturate", true)) return to_codes(x / cast(scale, precision), zero_point, to, false);
+  return quantize(x, cast(scale, precision), zero_point, to);
 }
 
 Value dequantize_linear(Call& call) {
@@ -131,6 +132,8 @@ Operators quantization_operators() {
       {"QLinearConv", quantized_convolution},
       {"QLinearMatMul", quantized_matmul},
       {"QuantizeLinear", quantize_linear},
+      {"com.microsoft.DequantizeLinear", dequantize_linear},
+      {"com.microsoft.QuantizeLinear", quantize_linear},
   };
 }
 

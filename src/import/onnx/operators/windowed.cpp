@@ -160,7 +160,7 @@ Value maximum_unpool(Call& call) {
   return reshape(scatter(full(call.graph(), {x.dtype(), {product(shape)}}, 0), x, {indices}), shape);
 }
 
-Value mean_pool(Call& call) { return average_pool(call.input(0), pooling(call), call.flag("count_include_pad")); }
+Value mean_pool(Call& call) { return average_pooled(call, call.input(0)); }
 
 Value global_mean(Call& call) { return mean(call.input(0), spatial_axes(call.input(0)), kKeepDims); }
 Value global_maximum(Call& call) {
@@ -193,6 +193,8 @@ Value convolve(Call& call, Value x, Value weights) {
   const Sliding sliding = sliding_for(call, kernel_sizes(call, weights));
   return conv(x, weights, sliding, call.integer("group", 1));
 }
+
+Value average_pooled(Call& call, Value x) { return average_pool(x, pooling(call), call.flag("count_include_pad")); }
 
 Operators windowed_operators() {
   return {

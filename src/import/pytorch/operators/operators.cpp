@@ -5,11 +5,11 @@ namespace {
 
 const Operator* find_real_operator(const Statement& statement) {
   static const ConverterTable<Operator> kTable{
-      activation_operators, arithmetic_operators,    attention_operators,  backward_operators,  control_operators,
-      indexing_operators,   joining_operators,       linear_operators,     logic_operators,     loss_operators,
-      ordering_operators,   normalization_operators, random_operators,     recurrent_operators, reduction_operators,
-      scatter_operators,    source_operators,        resampling_operators, unary_operators,     view_operators,
-      windowed_operators,   slice_operators,
+      activation_operators, arithmetic_operators,    attention_operators,    backward_operators,  control_operators,
+      indexing_operators,   joining_operators,       linear_operators,       logic_operators,     loss_operators,
+      ordering_operators,   normalization_operators, random_operators,       recurrent_operators, reduction_operators,
+      scatter_operators,    source_operators,        resampling_operators,   unary_operators,     view_operators,
+      windowed_operators,   slice_operators,         quantization_operators,
   };
   static const Operator kPythonFunction{"", python_function};
   const bool is_python = statement.overload.empty() && !statement.family.starts_with("higher_order.");

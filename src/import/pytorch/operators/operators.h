@@ -46,6 +46,7 @@ Operators logic_operators();
 Operators loss_operators();
 Operators normalization_operators();
 Operators ordering_operators();
+Operators quantization_operators();
 Operators random_operators();
 Operators recurrent_operators();
 Operators reduction_operators();

@@ -3,9 +3,11 @@
 #include "import/slicing.h"
 #include "import/tensorflow/operators/operators.h"
 #include "ops/lookups.h"
+#include "ops/rearranging.h"
 #include "ops/requirements.h"
 #include "ops/segments.h"
 #include "ops/sorting.h"
+#include "ops/sparse_tensors.h"
 
 namespace kiln::tensorflow {
 namespace {
@@ -27,20 +29,18 @@ Values coordinates_in(Value indices, const Shape& shape) {
 }
 
 /// The first three inputs.
-struct Sparse {
-  explicit Sparse(Call& call)
-      : values(call.input(1)), shape(extents_from(call, 2)), coordinates(coordinates_in(call.input(0), shape)) {}
-
-  Value values;
-  Shape shape;
-  Values coordinates;
+struct Sparse : SparseTensor {
+  explicit Sparse(Call& call) : SparseTensor{call.input(1), extents_from(call, 2)} {
+    coordinates = coordinates_in(call.input(0), shape);
+  }
 };
+
+Value indices_of(const SparseTensor& x) { return stack(x.coordinates, 1); }
 
 Value row_major_places(Value indices, const Shape& shape) {
   return sum(indices * dimensions(indices.graph(), dense_strides(shape)), {1});
 }
 
-/// Each value scales a row of the dense matrix, so the work follows the number of values, and repeats add up.
 Value sparse_times_dense(Call& call) {
   const Sparse a(call);
   const int outer = call.flag("adjoint_a") ? 1 : 0;
@@ -48,10 +48,8 @@ Value sparse_times_dense(Call& call) {
   const Message mismatch{"cannot multiply the sparse ", a.shape, " and ", call.input(3).shape()};
   require(call.graph(), a.shape.size() != 2 || b.rank() != 2, mismatch);
   require(call.graph(), a.shape[1 - outer] - b.dim(0), mismatch);
-  const DType wide = compute_type(b.dtype());
-  const Value terms = expand_dims(cast(a.values, wide), {1}) * cast(gather(b, {a.coordinates[1 - outer]}), wide);
-  const Value zeros = full(call.graph(), {wide, {a.shape[outer], b.dim(1)}}, 0);
-  return cast(scatter(zeros, terms, {a.coordinates[outer]}, kAdd), b.dtype());
+  return scatter_product(
+      {a.values, {a.shape[outer], a.shape[1 - outer]}, {a.coordinates[outer], a.coordinates[1 - outer]}}, b);
 }
 
 Value sparse_plus_dense(Call& call) {
@@ -96,26 +94,16 @@ Values reorder(Call& call) {
 Values reshape_sparse(Call& call) {
   const Shape from = extents_from(call, 1);
   const Shape to = reshape_to(call.evaluator(), full(call.graph(), {DType::kBool, from}, 0), call.input(2)).shape();
-  const Value places = expand_dims(row_major_places(call.input(0), from), {1});
-  const Value extents = dimensions(call.graph(), to);
-  return {map(kRem, {places / dimensions(call.graph(), dense_strides(to)), extents}), extents};
+  if (from.empty()) fail("a sparse tensor needs an axis");
+  const Values coordinates = coordinates_in(call.input(0), from);
+  return {indices_of(reshape({coordinates[0], from, coordinates}, to)), dimensions(call.graph(), to)};
 }
 
 /// Gives the indices and the values in the order of their rows, which rows were empty, and where each value went.
-Values fill_empty_rows(Call& call) {
-  Graph& graph = call.graph();
+Values fill_rows(Call& call) {
   const Sparse a(call);
-  if (a.shape.empty()) fail("a scalar has no rows");
-  const Value rows = a.coordinates[0];
-  const Value is_empty = map(kNot, {cast(segment_sizes(rows, rows, a.shape[0]), DType::kBool)});
-  const Value added = compact(is_empty);
-  const Value zero = scalar_like(added, 0);
-  const Value added_indices = pad(expand_dims(added, {1}), zero, {0, 0}, {0, std::ssize(a.shape) - 1});
-  const Value indices = concat({call.input(0), added_indices}, 0);
-  const Value values = concat({a.values, broadcast_to(call.input(3), added.shape())}, 0);
-  const Value order = sort_positions(concat({rows, added}, 0), 0, false);
-  const Value destinations = scatter(order, iota(graph, order.dim(0)), {order});
-  return {gather(indices, {order}), gather(values, {order}), is_empty, slice_axis(destinations, 0, 0, rows.dim(0))};
+  const auto [filled, was_empty, destinations] = fill_empty_rows(a, call.input(3));
+  return {indices_of(filled), filled.values, was_empty, destinations};
 }
 
 /// The likeliest class of each step of scores [time, batch, class], less blanks and repeats, as a sparse tensor; and
@@ -149,7 +137,7 @@ Operators sparse_operators() {
       {"SparseDenseCwiseAdd", combine_with_dense<kAdd>},
       {"SparseDenseCwiseDiv", combine_with_dense<kDiv>},
       {"SparseDenseCwiseMul", combine_with_dense<kMul>},
-      {"SparseFillEmptyRows", fill_empty_rows},
+      {"SparseFillEmptyRows", fill_rows},
       {"SparseReduceSum", sum_sparse},
       {"SparseReorder", reorder},
       {"SparseReshape", reshape_sparse},

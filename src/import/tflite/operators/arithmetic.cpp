@@ -29,12 +29,19 @@ Value binary_on_codes(Call& call) {
   return map(function, {call.input(0), call.input(1)});
 }
 
+/// How much finer the steps of a sum of bytes are than those of its operands.
+constexpr int kBitsForBytes = 20;
+
 /// Two quantised operands in common steps, which are so fine that the sum loses nothing that the result would show.
 struct Aligned {
   Aligned(Call& call, int extra_bits) {
     const double coarse = 2 * std::max(call.operand(0).scale(), call.operand(1).scale());
     for (const int i : {0, 1}) {
-      operands.push_back(rescale(shift_left(centered(call, i), extra_bits), call.operand(i).scale() / coarse));
+      const double factor = call.operand(i).scale() / coarse;
+      operands.push_back(extra_bits == kBitsForBytes && size_of(call.operand(0).dtype) == 1 &&
+                                 size_of(call.operand(1).dtype) == 1
+                             ? rescale_shifted(centered(call, i, DType::kInt32), extra_bits, factor)
+                             : rescale(shift_left(centered(call, i), extra_bits), factor));
     }
     step = std::ldexp(coarse, -extra_bits);
   }
@@ -64,9 +71,12 @@ Value signed_sum(Call& call) {
     const Values shifted{rounding_shift(centered(call, 0), *first), rounding_shift(centered(call, 1), *second)};
     return as_codes(map(add_or_subtract, shifted), call.result(), bounds);
   }
-  const Aligned aligned(call, is_wide ? 15 : 20);
+  const Aligned aligned(call, is_wide ? 15 : kBitsForBytes);
   const Value total = map(add_or_subtract, aligned.operands);
-  return as_codes(rescale(total, aligned.step / call.result().scale()), call.result(), bounds);
+  const double factor = aligned.step / call.result().scale();
+  return as_codes(total.dtype() == DType::kInt32 ? rescale_narrow(total, {factor}, is_rectified(call.result(), bounds))
+                                                 : rescale(total, factor),
+                  call.result(), bounds);
 }
 
 Value squared_difference(Call& call) {

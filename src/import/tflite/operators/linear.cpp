@@ -52,14 +52,15 @@ Value quantized_layer(Call& call, const Layer& layer, const Product& product, bo
   if (bias) sums = sums + flattened(cast(bias, accumulator));
 
   const std::vector<double> factors = output_factors(call, layer);
+  const Bounds bounds = fused_activation(call);
   Value steps;
   if (layer.scales_exactly) {
     const Value scales = constant(call.graph(), Tensor::of_floats(kFloat64, {std::ssize(factors)}, factors));
     steps = round_half_away(cast(sums, kFloat64) * scales);
   } else {
-    steps = is_wide ? rescale_wide(sums, factors) : rescale(sums, factors);
+    steps = is_wide ? rescale_wide(sums, factors) : rescale_narrow(sums, factors, is_rectified(call.result(), bounds));
   }
-  return as_codes(steps, call.result(), fused_activation(call));
+  return as_codes(steps, call.result(), bounds);
 }
 
 Value linear_layer(Call& call, const Layer& layer, const Product& product) {
