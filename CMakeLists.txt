@@ -9,10 +9,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(KILN_COMPILER "Build the compiler, and not only the runtime" ON)
 option(KILN_TESTS "Build the C++ tests" ON)
+option(KILN_PRECOMPILE "Precompile the standard headers, which needs Clang" OFF)
 option(KILN_STATIC_LLVM "Link LLVM statically, as a wheel needs" OFF)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+include(cmake/precompile.cmake)
 include(cmake/layers.cmake)
+kiln_precompile(standard FLAGS -fPIC HEADERS ${KILN_STANDARD_HEADERS})
 
 # From the bottom up. A layer sees the headers of those that it names under USES, and no others.
 foreach(layer support abi artifact routines runtime)
@@ -21,7 +24,7 @@ endforeach()
 if(NOT KILN_COMPILER)
   return()
 endif()
-foreach(layer target ir ops reference hdf5 import trace passes
+foreach(layer target ir ops reference hdf5 import trace passes autodiff train
     loop lower codegen driver verify profile tune quantize cli)
   add_subdirectory(src/${layer})
 endforeach()

@@ -19,7 +19,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # With paths relative to the checkout, clones share their compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: setup demo test test-full wheel bench bench-formats bench-functions bench-compressed models frameworks lint format system-packages
+.PHONY: setup demo test test-full wheel bench bench-formats bench-functions bench-compressed bench-training models frameworks lint format system-packages
 
 setup: .venv/dev.installed
 	cmake --preset dev --log-level=WARNING
@@ -51,7 +51,7 @@ wheel: .venv/wheel.installed
 
 bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
 	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)
-	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats bench-functions bench-compressed)
+	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats bench-functions bench-compressed bench-training)
 
 bench-formats: setup frameworks
 	@$(BIN)/python -m bench.formats $(ONLY) $(OPTIONS)
@@ -63,6 +63,10 @@ bench-compressed: setup frameworks
 	@$(MAKE) --no-print-directory models ONLY="$$($(PYTHON) -m bench.compressed.files)"
 	@$(TORCH_VENV)/bin/python -m bench.compressed.export
 	@$(BIN)/python -m bench.compressed $(ONLY) $(OPTIONS)
+
+bench-training: setup $(TORCH_VENV)/export.installed
+	@$(TORCH_VENV)/bin/python -m bench.training.networks
+	@$(BIN)/python -m bench.training $(ONLY) $(OPTIONS)
 
 frameworks: $(FRAMEWORKS)
 

@@ -22,6 +22,7 @@
 #include "shared_graph.h"
 #include "target/target.h"
 #include "tracing.h"
+#include "training.h"
 #include "tune/records.h"
 
 namespace kiln::python {
@@ -160,6 +161,7 @@ NB_MODULE(_compiler, module) {
   module.def("read_bytes", read_bytes);
   bind_manifest(module);
   bind_tracing(module);
+  bind_training(module);
   module.def("describe_host", describe_host);
   module.def("run_command_line", run_command_line);
 }

@@ -131,6 +131,11 @@ void bind_model(nb::module_& module) {
         return call_with_arrays(context.model().signature(), arrays,
                                 [&](const auto& inputs) { return context.run(inputs); });
       });
+  module.def("write_atomically", [](const Path& path, const nb::bytes& content) {
+    const std::span bytes(static_cast<const std::byte*>(content.data()), content.size());
+    const nb::gil_scoped_release release;
+    write_atomically(path, bytes);
+  });
   module.def("thread_count", runtime::thread_count);
 }
 

@@ -1,5 +1,6 @@
 #include "tracing.h"
 
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -8,13 +9,15 @@
 #include <algorithm>
 
 #include "arrays.h"
+#include "import/inlining.h"
 #include "ops/named_weights.h"
 #include "ops/promotion.h"
+#include "ops/registry.h"
 #include "ops/sources.h"
 #include "passes/integer_arithmetic.h"
+#include "passes/queries.h"
 #include "shared_graph.h"
 #include "text.h"
-#include "trace/inlining.h"
 #include "trace/library.h"
 #include "trace/operands.h"
 
@@ -173,7 +176,7 @@ nb::object add_input(const ScopePointer& scope, const std::string& name, const s
 nb::object add_weight(const ScopePointer& scope, const std::string& name, const Tensor& value) {
   Graph& graph = scope->open().graph();
   graph.set_origins({name});
-  return to_python(scope, ops::named_weight(graph, name, value));
+  return to_python(scope, ops::named_weight(ops::constant(graph, value), {name}));
 }
 
 SharedGraph* finish(Scope& scope, const nb::dict& outputs) {
@@ -204,7 +207,7 @@ nb::tuple shape_in(const ScopePointer& scope, const Handle& handle) {
 
 nb::object known_element(const Scope& scope, const Handle& handle) {
   const Value x = scope.open().local(traced_in(scope, handle).value);
-  if (product(x.shape()) != 1) return nb::none();
+  if (product(x.shape()) != 1 || ops::depends_on_parameter(x)) return nb::none();
   if (const auto whole = scope.open().evaluator().known_integers(x)) return nb::int_(whole->front());
   const auto real = scope.open().evaluator().known_reals(x);
   if (!real) return nb::none();
@@ -251,6 +254,16 @@ void bind_tracing(nb::module_& module) {
       .def("known_element", known_element)
       .def("finish", finish);
   module.def("describe_library", describe_library);
+  module.def("all_operators", [] {
+    std::set<std::string_view> names;
+    for (const Op* op : ops::all()) names.insert(op->name);
+    return names;
+  });
+  module.def("operators_in", [](const SharedGraph& shared) {
+    std::set<std::string_view> names;
+    passes::for_each_node(shared.graph, [&](const Node& node) { names.insert(node.op->name); });
+    return names;
+  });
 }
 
 }  // namespace kiln::python

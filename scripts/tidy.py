@@ -39,10 +39,10 @@ def compile_commands(build: Path) -> dict[Path, str]:
 
 
 def files_read(build: Path) -> dict[Path, list[Path]]:
-    """For each source, the files that its last compilation read, itself first."""
+    """For each source, the files that its last compilation read."""
     log = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
     records = [[build / line.strip() for line in record.splitlines()[1:]] for record in log.split("\n\n")]
-    return {files[0].resolve(): files for files in records if files}
+    return {file.resolve(): files for files in records for file in files if file.suffix in (".c", ".cpp")}
 
 
 @functools.cache

@@ -8,8 +8,9 @@ model.save("model.kiln")
 import importlib as _importlib
 import types as _types
 
-from kiln import _runtime, ops
+from kiln import _runtime, ops, optim
 from kiln._error import Error
+from kiln._grad import grad
 from kiln._graph import Graph, compile, read
 from kiln._jit import jit
 from kiln._model import Model, load
@@ -26,8 +27,10 @@ from kiln._session_options import (
 )
 from kiln._tensor import Tensor
 from kiln._trace import Spec, trace
+from kiln._trainer import Trainer
 
 __all__ = ["Error", "Graph", "Model", "Port", "Spec", "Tensor", "compile", "jit", "load", "ops", "read", "trace"]
+__all__ += ["Trainer", "grad", "optim"]
 # ONNX Runtime's names.
 __all__ += [
     "ExecutionMode",

@@ -1,6 +1,7 @@
 """Reading and compiling models, and the command line. This module links LLVM."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -75,3 +76,29 @@ class Scope:
 
 def describe_library() -> list[tuple[str, str, list[tuple[str, list[str], str, str]]]]:
     """Each section's title, introduction and rows: a signature, its annotations, that of the result, and the text."""
+
+def all_operators() -> set[str]:
+    """The names of the primitives and the composites."""
+
+def operators_in(graph: Graph, /) -> set[str]: ...
+def list_weights(graph: Graph, /) -> list[tuple[str, list[int], str, bool]]:
+    """Each one's name, shape and type, and whether it is a parameter."""
+
+def list_randomness(graph: Graph, /) -> set[str]:
+    """The source nodes that draw new numbers in each run."""
+
+def read_weights(graph: Graph, receive: Callable[[str, bytes], None], /) -> None: ...
+def grad(graph: Graph, of: str, sources: list[str], recompute: bool, /) -> Graph: ...
+
+# src/train describes these.
+def lasting_state(graph: Graph, /) -> set[str]: ...
+def without_state(graph: Graph, /) -> Graph: ...
+def moving_weights(graph: Graph, /) -> set[str]: ...
+def with_weights_as_inputs(graph: Graph, names: set[str], /) -> Graph: ...
+def for_inference(graph: Graph, weights: dict[str, Array], /) -> Graph: ...
+def list_slots(optimizer: str, settings: dict[str, float], weight: str, /) -> dict[str, float]:
+    """The names of the tensors that the optimizer keeps for a weight, and what each is first filled with."""
+
+def training_step(
+    graph: Graph, model: Graph, trained: list[str], optimizer: str, settings: dict[str, float], recompute: bool, /
+) -> Graph: ...

@@ -4,15 +4,16 @@ import functools
 import inspect
 import numbers
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from kiln._arrays import as_array, dense
+from kiln._arrays import as_array, dense, numpy_type
 from kiln._error import Error
 from kiln._model import Model, Path, model_of, thread_count
 from kiln._ports import Port, describe
 from kiln._torch import ExportedProgram, archive_of
-from kiln._tracing import current_scope, lift, lower, users_line
+from kiln._tracing import current_scope, lift, lower, snapshot, users_line
 
 if TYPE_CHECKING:
     from kiln import _compiler
@@ -46,6 +47,29 @@ class Graph:
     def outputs(self) -> tuple[Port, ...]:
         return describe(self._native.signature.without_state().outputs)
 
+    @property
+    def weights(self) -> tuple[Port, ...]:
+        """The float weights that have names, which `grad` and a `Trainer` take."""
+        from kiln import _compiler
+
+        rows = _compiler.list_weights(self._native)
+        return tuple(Port(name, tuple(shape), numpy_type(dtype)) for name, shape, dtype, _ in rows)
+
+    def for_inference(self, weights: Mapping[str, object] | None = None) -> "Graph":
+        """This graph with no dropout, with its batch norms' running statistics, and with other values for `weights`."""
+        from kiln import _compiler
+
+        arrays = _checked_weights(self.weights, weights or {})
+
+        def read_with(shapes: Shapes, state: Sequence[str]) -> _compiler.Graph:
+            source = self._read_again(shapes, state) if shapes or state else self
+            return _compiler.for_inference(source._pure, arrays)
+
+        graph = Graph(read_with, {}, ())
+        if nodes := _compiler.list_randomness(graph._native):
+            warnings.warn(f"the graph for inference still draws random numbers, in {sorted(nodes)[:4]}", stacklevel=2)
+        return graph
+
     def __call__(self, /, *inputs: Any, **named_inputs: Any) -> Any:
         """Inside a traced function, makes this graph a part of it. Returns a tensor, or a tuple of them."""
         names = [port.name for port in self.inputs]
@@ -59,8 +83,20 @@ class Graph:
 
     def _call(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         lowered = {port.name: lower(inputs[port.name]) for port in self.inputs}
-        results = current_scope("calling a Graph").call(self._native, users_line(), lowered)
+        results = current_scope("calling a Graph").call(self._pure, users_line(), lowered)
         return {port.name: result for port, result in zip(self.outputs, lift(results), strict=True)}
+
+    @functools.cached_property
+    def _pure(self) -> "_compiler.Graph":
+        """Without state, if that is only what batch norms in training mode keep for later."""
+        from kiln import _compiler
+
+        has_state = len(self._native.signature.inputs) > len(self._native.signature.without_state().inputs)
+        return (
+            _compiler.without_state(self._native)
+            if has_state and not _compiler.lasting_state(self._native)
+            else self._native
+        )
 
     def __repr__(self) -> str:
         return f"kiln.Graph(inputs={self.inputs}, outputs={self.outputs})"
@@ -68,6 +104,27 @@ class Graph:
     def _read_again(self, shapes: Shapes, state: Sequence[str]) -> "Graph":
         """Shapes decide what the importer folds, and state which initializers are inputs."""
         return Graph(self._read_with, {**self._shapes, **shapes}, state)
+
+
+def _checked_weights(ports: Sequence[Port], weights: Mapping[str, object]) -> dict[str, "_compiler.Array"]:
+    """They may be a checkpoint's tensors, which hold narrow floats as float32, and include the optimizer's."""
+    if not isinstance(weights, Mapping):
+        raise Error(f"weights must be a dict of arrays by name, not {type(weights).__name__}")
+    by_name, arrays = {port.name: port for port in ports}, {}
+    for name, value in weights.items():
+        if name in by_name:
+            port, array = by_name[name], as_array(name, value)
+            if array.shape != port.shape or "float" not in array.dtype.name:
+                raise Error(f"weight {name!r} is {port.dtype}{list(port.shape)}, not {array.dtype}{list(array.shape)}")
+            arrays[name] = snapshot(name, array.astype(port.dtype, copy=False))
+        elif not str(name).startswith("optimizer."):
+            raise Error(f"the graph has no float weight named {name!r}; graph.weights lists them")
+    return arrays
+
+
+def graph_of(native: "_compiler.Graph") -> Graph:
+    """One whose shapes are never changed."""
+    return Graph(lambda shapes, state: native, {}, ())
 
 
 def checked_shape(subject: str, shape: Sequence[int | str]) -> list[int | str]:

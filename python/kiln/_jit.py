@@ -10,7 +10,7 @@ import numpy as np
 from kiln import ops
 from kiln._arrays import Array, as_array, is_array
 from kiln._error import Error
-from kiln._graph import Graph, compile
+from kiln._graph import Graph, compile, graph_of
 from kiln._model import Model, thread_count
 from kiln._trace import Spec, map_arguments, trace_call
 from kiln._tracing import is_tracing
@@ -59,7 +59,7 @@ class _Variant:
         map_arguments(lambda _, leaf: leaves.append(leaf), function, positional, named)
         self._order = [places[id(leaf)] for leaf in leaves if isinstance(leaf, Spec)]
         native, self._structure = trace_call(function, positional, named)
-        self._model: Model = compile(Graph(lambda shapes, state: native, {}, ()), target, threads=threads)
+        self._model: Model = compile(graph_of(native), target, threads=threads)
 
     def run(self, arrays: list[Array]) -> Any:
         results = self._model(*[arrays[place] for place in self._order])

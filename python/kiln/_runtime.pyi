@@ -72,6 +72,7 @@ def load(path: str | os.PathLike[str], /) -> Model: ...
 def load_descriptor(descriptor: int, /) -> Model:
     """Unlike `load`, it takes an artifact for another CPU, which only a `Context` refuses."""
 
+def write_atomically(path: str | os.PathLike[str], content: bytes, /) -> None: ...
 def thread_count(threads: int, /) -> int:
     """Checks a request for threads, where 0 asks for one for each available CPU."""
 

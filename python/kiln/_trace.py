@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from kiln._arrays import is_array
 from kiln._error import Error
-from kiln._graph import Graph, Shapes, checked_shape
+from kiln._graph import Graph, Shapes, checked_shape, graph_of
 from kiln._tracing import element_type, entered, lift, lower, snapshot
 from kiln._trees import Leaf, map_tree
 
@@ -101,5 +101,5 @@ def trace(function: Callable[..., Any], /, *arguments: Any, **named_arguments: A
     dicts. Anything else is passed as it is. The outputs are what the function returns; a dict names them.
     """
     native, _ = trace_call(function, arguments, named_arguments)
-    original = Graph(lambda shapes, state: native, {}, ())
+    original = graph_of(native)
     return Graph(lambda shapes, state: _with_shapes(original, shapes) if shapes else native, {}, ())

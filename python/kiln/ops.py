@@ -89,6 +89,7 @@ __all__ = [
     "dilation2d",
     "divide",
     "dot",
+    "dropout",
     "einsum",
     "elu",
     "embedding",
@@ -259,6 +260,7 @@ __all__ = [
     "stack",
     "std",
     "stft",
+    "stop_gradient",
     "strided_set",
     "subtract",
     "sum",
@@ -428,6 +430,11 @@ def rint(x: TensorLike) -> Tensor:
 def round(x: TensorLike, decimals: int = 0) -> Tensor:
     """Rounds to that many digits after the point. Halves go to the even one."""
     return _apply("round", x=x, decimals=decimals)
+
+
+def stop_gradient(x: TensorLike) -> Tensor:
+    """`x` itself, as a constant to [`kiln.grad`](training.md)."""
+    return _apply("stop_gradient", x=x)
 
 
 def nan_to_num(x: TensorLike, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Tensor:
@@ -1250,6 +1257,13 @@ def multinomial(key: TensorLike, probabilities: TensorLike, num_samples: Size = 
     return _apply("multinomial", key=key, probabilities=probabilities, num_samples=num_samples)
 
 
+def dropout(x: TensorLike, rate: float, key: TensorLike | None = None) -> Tensor:
+    """Makes zero of each element with the probability `rate`, and divides the others by `1 - rate`. Without a key
+    each run draws a new one, and a [Trainer](training.md) draws it from its seed.
+    """
+    return _apply("dropout", x=x, rate=rate, key=key)
+
+
 def cond(
     condition: TensorLike, true_function: Callable[..., Any], false_function: Callable[..., Any], *operands: Any
 ) -> Any:
@@ -1410,11 +1424,16 @@ def batch_norm(
     weight: TensorLike | None = None,
     bias: TensorLike | None = None,
     eps: float = 1e-05,
+    training: bool = False,
+    momentum: float = 0.1,
 ) -> Tensor:
     """`(x - mean) / sqrt(var + eps) * weight + bias`, with stored statistics. `x` is `[N, C, ...]`, and the others
-    are `[C]`.
+    are `[C]`. With `training` it takes the statistics of the batch, and a [Trainer](training.md) moves `mean` and
+    `var` towards those by `momentum`.
     """
-    return _apply("batch_norm", x=x, mean=mean, var=var, weight=weight, bias=bias, eps=eps)
+    return _apply(
+        "batch_norm", x=x, mean=mean, var=var, weight=weight, bias=bias, eps=eps, training=training, momentum=momentum
+    )
 
 
 def group_norm(

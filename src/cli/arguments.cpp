@@ -37,6 +37,9 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
           which == Command::kQuantize ? "Measure this recipe, and write none" : "Follow a recipe of `kiln quantize`")
       ->type_name("FILE.json");
   if (which == Command::kQuantize) return command;
+  CLI::Option* grad =
+      command.add_option("--grad", arguments.gradients, "Give an output's gradients")->type_name("OUTPUT:INPUT,...");
+  command.add_flag("--recompute", arguments.recompute, "Save memory in those, at some cost in time")->needs(grad);
   add_repeated(command, "--state", arguments.states, "OUTPUT=INPUT", "Keep an output as the next run's input");
   add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
   if (which == Command::kTune) return command;

@@ -28,6 +28,8 @@ struct Arguments {
   std::vector<std::string> disabled_passes;
   std::optional<std::string> tuning;
   std::optional<std::string> quantization;
+  std::optional<std::string> gradients;
+  bool recompute = false;
 
   std::vector<std::string> inputs;
   std::optional<std::string> input_archive;

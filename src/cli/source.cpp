@@ -4,10 +4,12 @@
 #include <cstdio>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "artifact/reader.h"
 #include "artifact/signature.h"
 #include "artifact/writer.h"
+#include "autodiff/grad.h"
 #include "cli/interpreted.h"
 #include "cli/interruption.h"
 #include "cli/options.h"
@@ -72,7 +74,23 @@ std::vector<SourceOption> source_options(const Arguments& arguments) {
       {"--signature", arguments.signature.has_value()}, {"--dump", arguments.dump.has_value(), true},
       {"--guard-pages", arguments.guard_pages, true},   {"--disable-pass", !arguments.disabled_passes.empty(), true},
       {"--tuning", arguments.tuning.has_value(), true}, {"--quantization", arguments.quantization.has_value()},
+      {"--grad", arguments.gradients.has_value()},
   };
+}
+
+/// Names may have colons, as TensorFlow's do, so the output is the longest that the option starts with.
+Graph with_gradients(Graph graph, const Arguments& arguments) {
+  if (!arguments.gradients) return graph;
+  const std::string& text = *arguments.gradients;
+  std::size_t colon = text.find(':');
+  if (colon == std::string::npos) fail("--grad takes OUTPUT:INPUT,..., not ", quote(text));
+  for (const Graph::Output& output : graph.outputs()) {
+    if (text.starts_with(output.name + ":")) colon = std::max(colon, output.name.size());
+  }
+  autodiff::Gradients request{text.substr(0, colon), {}, arguments.recompute};
+  std::istringstream names(text.substr(colon + 1));
+  for (std::string name; std::getline(names, name, ',');) request.sources.push_back(name);
+  return autodiff::grad(graph, request);
 }
 
 artifact::Artifact compile_in_memory(const Arguments& arguments) {
@@ -97,7 +115,7 @@ Graph read_source(const Arguments& arguments) {
     const quantize::Recipe recipe = quantize::read_recipe(*arguments.quantization);
     return quantize::apply_recipe(read_model(arguments.model, options), recipe);
   };
-  if (arguments.states.empty()) return read_quantized();
+  if (arguments.states.empty()) return with_gradients(read_quantized(), arguments);
   const auto assignments = parse_assignments("--state", arguments.states);
   const passes::StateNames names(assignments.begin(), assignments.end());
   for (const auto& [output, input] : names) options.state.push_back(input);
@@ -108,7 +126,7 @@ Graph read_source(const Arguments& arguments) {
     for (const std::string& name : growing_symbols(read_model(arguments.model, open), names))
       options.dimensions.erase(name);
   }
-  return passes::keep_state(read_quantized(), names);
+  return with_gradients(passes::keep_state(read_quantized(), names), arguments);
 }
 
 artifact::Artifact read_artifact(const Arguments& arguments) {

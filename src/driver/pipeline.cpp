@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "passes/dot_products.h"
+#include "passes/drop_barriers.h"
+#include "passes/keep_masks.h"
 #include "passes/narrow_weights.h"
 #include "passes/orient_contractions.h"
+#include "passes/pack_operands.h"
 #include "passes/planar_convolutions.h"
 #include "passes/skip_padding.h"
 #include "passes/sparsify.h"
@@ -43,6 +46,9 @@ Pipeline pipeline_without(const std::vector<std::string>& disabled, const Target
   passes.push_back({"skip_padding", passes::skip_padding});
   add("split_sums", passes::split_sums);
   passes.push_back({"narrow_weights", passes::keep_weights_narrow});
+  passes.push_back({"drop_barriers", passes::drop_barriers});
+  passes.push_back({"keep_masks", passes::keep_masks});
+  add("pack_operands", passes::pack_operands);
   for (const std::string& name : disabled) expect_optional(passes, name);
 
   const auto is_disabled = [&](std::string_view name) { return std::ranges::count(disabled, name) > 0; };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/named_weights.h"
 #include "ops/ops.h"
 #include "support/error.h"
 
@@ -31,7 +32,7 @@ Value as_condition(Draft& draft, Value x) {
 }
 
 bool is_known(Draft& draft, Value condition, bool truth) {
-  return draft.evaluator().known_integers(condition) == Ints{truth};
+  return draft.evaluator().known_integers(condition) == Ints{truth} && !depends_on_parameter(condition);
 }
 
 /// A bool scalar: whether there is a first iteration.

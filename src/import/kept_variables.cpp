@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/named_weights.h"
 #include "ops/ops.h"
 #include "ops/ports.h"
 #include "support/error.h"
@@ -30,11 +31,13 @@ Value KeptVariables::add(const std::string& name, const Type& type, Value initia
     unsupported("the variable ", quote(name), " is ", type, ", but state needs sizes that are fixed or those of an ",
                 "input: bind them with --dim or shapes=");
   }
-  const Value value = add_state(cat("variable ", name), type, name);
-  if (!initial || is_all_zeros(initial)) return value;
-  // State starts as zeros, so another initial value stands in for it during the first run.
-  if (!started_) started_ = add_state("variables started", {DType::kBool, {}}, std::nullopt);
-  return where(started_, value, initial);
+  Value value = add_state(cat("variable ", name), type, name);
+  if (initial && !is_all_zeros(initial)) {
+    // State starts as zeros, so another initial value stands in for it during the first run.
+    if (!started_) started_ = add_state("variables started", {DType::kBool, {}}, std::nullopt);
+    value = where(started_, value, initial);
+  }
+  return mark_variable(value, initial ? initial : full(graph_, type, 0), name);
 }
 
 Value KeptVariables::add_state(const std::string& name, const Type& type, std::optional<std::string> variable) {

@@ -77,6 +77,9 @@ struct Op {
 
   /// A composite is its body, which depends on the operands' types and the attributes alone.
   Values (*body)(const Values& operands, const Attributes& attributes) = nullptr;
+  /// Its gradient is that of its body, unless this gives a stabler or a faster one: from the gradient of its one
+  /// result, those of its operands. Null or absent ones are zero.
+  Values (*gradient)(const Node&, Value of_result) = nullptr;
 
   /// What a map applies.
   std::optional<Function> function;

@@ -38,7 +38,7 @@ struct Access {
   Index index;
   BufferId buffer;
   Dim offset;
-  /// Of a weight that is stored in another order.
+  /// Of an operand that is stored in another order.
   std::optional<Packing> packing;
   /// How many elements a dot product takes for each lane.
   std::int64_t word_length = 1;

@@ -1,11 +1,13 @@
-// Scatters that change their table where it lies.
 #pragma once
+
+#include <set>
 
 #include "lower/plan.h"
 
 namespace kiln::lower {
 
-/// Drops the copy of a table that nothing reads afterwards, if the table is a temporary or an aliased input.
-void update_in_place(Plan& plan);
+/// Drops copies. A scatter whose table is dead writes into it. An aliased output is computed in its input's memory, if
+/// each element is read before it is written; but not in the `guarded` inputs, which a run that fails must leave whole.
+void update_in_place(Plan& plan, const std::set<BufferId>& guarded);
 
 }  // namespace kiln::lower

@@ -1,8 +1,11 @@
 #include "lower/plan.h"
 
+#include <algorithm>
+
 namespace kiln::lower {
 
 Dim Place::offset_of(const Index& index) const {
+  if (packing) return offset + packing->first.offset_of(index, packing->second);
   Dim total = offset;
   for (std::size_t axis = 0; axis < index.size(); ++axis) total = total + index[axis] * strides[axis];
   return total;
@@ -21,6 +24,10 @@ bool Plan::is_early(const Dim& dim) const {
   bool early = true;
   for_each_leaf(dim, [&](const Atom& leaf) { early = early && !late_symbols.contains(leaf.name); });
   return early;
+}
+
+bool intersect(const std::set<BufferId>& a, const std::set<BufferId>& b) {
+  return std::ranges::any_of(a, [&](BufferId buffer) { return b.contains(buffer); });
 }
 
 std::set<BufferId> Plan::reads(const Step& step) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "lower/weights.h"
 
 namespace kiln::lower {
 
@@ -34,6 +35,8 @@ struct Place {
   BufferId buffer;
   Dim offset;
   Shape strides;
+  /// In place of the strides, with the value's shape.
+  std::optional<std::pair<Packing, Shape>> packing;
 
   Dim offset_of(const Index& index) const;
 };
@@ -102,6 +105,12 @@ struct Plan {
   std::set<BufferId> writes(const Step& step) const;
   std::set<BufferId> touches(const Step& step) const;
 };
+
+bool intersect(const std::set<BufferId>& a, const std::set<BufferId>& b);
+
+/// A stage that moves up to share a kernel passes no more than these. What it writes is alive for that much longer, and
+/// a gradient's stages would otherwise go all the way back to the forward pass.
+inline constexpr std::size_t kMostKernelsPassed = 12;
 
 /// For each output of a graph, the input that it overwrites.
 using Aliases = std::vector<std::optional<int>>;

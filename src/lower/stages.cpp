@@ -10,6 +10,7 @@
 #include "lower/pitch.h"
 #include "lower/staging.h"
 #include "ops/separable.h"
+#include "ops/stored.h"
 #include "support/error.h"
 
 namespace kiln::lower {
@@ -17,6 +18,8 @@ namespace {
 
 /// Bounds the size of a kernel's code, which holds a stage's formula many times over.
 constexpr int kMostNodesInStage = 96;
+/// A plain loop holds its formula only a few times. A random number takes most of this.
+constexpr int kMostNodesInPlainStage = 256;
 /// Each reshape between two transposes nests the divisions in an offset one deeper, and doubles its size.
 constexpr int kMostReshapesOnPath = 5;
 
@@ -39,17 +42,23 @@ bool is_anchor(const Node& node) {
 
 class Planner {
  public:
-  Planner(const Graph& graph, const std::vector<Cache>& caches, bool always_runs, bool fusion)
+  Planner(const Graph& graph, const std::vector<Cache>& caches, bool always_runs, bool fusion,
+          std::int64_t vector_bytes)
       : graph_(graph),
         caches_(caches),
         known_(classify(graph, always_runs)),
         cache_views_(cache_views(graph, caches, known_)),
         use_counts_(count_uses(graph)),
-        fusion_(fusion) {}
+        fusion_(fusion),
+        vector_bytes_(vector_bytes) {}
 
   Plan run(const Aliases& aliases) {
     for (const Node* node : graph_.nodes()) {
       for (const Dim& symbol : node->defined_symbols()) plan_.late_symbols.insert(symbol.atom()->name);
+      if (!node->is(Primitive::kReduce)) continue;
+      Value x = node->operands[0];
+      summed_.insert(x);
+      while (x->is(Primitive::kReshape)) summed_.insert(x = x->operands[0]);
     }
     for (const Graph::Input& input : graph_.inputs()) {
       plan_.places[input.value] = plan_.add_buffer(Buffer::Kind::kInput, input.value.type(), input.value);
@@ -132,6 +141,7 @@ class Planner {
       const Value input = graph_.inputs()[*aliases[i]].value;
       plan_.outputs.push_back(plan_.places.at(input).buffer);
       if (value == input) continue;
+      updated_.insert(value);
       slots.emplace_back(value, plan_.add_buffer(Buffer::Kind::kTemporary, value.type()));
       const int copy = add_stage(value, plan_.places.at(input))->stage;
       stage(copy).source = slots.back().second;
@@ -148,6 +158,12 @@ class Planner {
       std::erase_if(uses_[value], [&](const Path* path) { return path->stage == slot->second; });
       steps_[slot->second].stages.clear();
       return plan_.places[value] = taken;
+    }
+    if (ops::is_packed(value.node())) {
+      const Packing packing = packing_of(*uses_[value].at(0)->node, vector_bytes_ / size_of(value.dtype()));
+      Place place = plan_.add_buffer(Buffer::Kind::kTemporary, {value.dtype(), {packing.size(value.shape())}}, value);
+      place.packing.emplace(packing, value.shape());
+      return plan_.places[value] = place;
     }
     if (must_be_dense || !std::ranges::all_of(uses_[value], is_multiplied)) {
       return plan_.places[value] = plan_.add_buffer(Buffer::Kind::kTemporary, value.type(), value);
@@ -201,6 +217,12 @@ class Planner {
 
   bool can_inline(Value value) {
     const std::vector<const Path*>& uses = uses_[value];
+    if (ops::is_packed(value.node())) return false;
+    // An update reads and writes along its own rows, so it could not turn this over in registers.
+    const auto updates = [&](const Path* path) {
+      return stage(path->stage).is_elementwise() && updated_.contains(stage(path->stage).root);
+    };
+    if (std::ranges::all_of(uses, updates) && turns_over(value)) return false;
     if (value->is(Primitive::kReshape)) {
       return std::ranges::all_of(uses, [](const Path* path) { return path->reshapes < kMostReshapesOnPath; });
     }
@@ -210,12 +232,29 @@ class Planner {
     if (!fusion_) return false;
     if (is_widening(value) && std::ranges::all_of(uses, [&](const Path* path) { return samples(value, path); }))
       return true;
-    if (uses.size() > 1 || uses[0]->repeats || sizes_[uses[0]->stage] >= kMostNodesInStage) return false;
-    if (would_pass_scatter(value, uses[0]->stage)) return false;
+    if (uses.size() > 1)
+      return is_normalized(value) && std::ranges::all_of(uses, [&](const Path* path) { return has_room(value, path); });
+    if (!has_room(value, uses[0])) return false;
     const Stage& user = stage(uses[0]->stage);
     if (!is_anchor(value.node())) return !user.anchor || !is_epilogue(value);
     if (uses[0]->cropped && !ops::is_separable(value.node())) return false;
     return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
+  }
+
+  /// Whether the stage of `path` could compute `value`, and would do so once for each element.
+  bool has_room(Value value, const Path* path) {
+    const bool is_tiled = is_anchor(value.node()) || !stage(path->stage).is_elementwise();
+    return !path->repeats && sizes_[path->stage] < (is_tiled ? kMostNodesInStage : kMostNodesInPlainStage) &&
+           !would_pass_scatter(value, path->stage);
+  }
+
+  /// Whether `value` only shifts or scales, by something smaller, a tensor that a reduction reads too. That tensor is
+  /// stored anyway, so each of several readers had better compute this for itself.
+  bool is_normalized(Value value) const {
+    if (!value->is(Function::kSub) && !value->is(Function::kMul)) return false;
+    const Value x = value->operands[0];
+    if (!value->operands[1]->is(Primitive::kBroadcast) || use_counts_[x->id] < 2) return false;
+    return value->is(Function::kSub) ? summed_.contains(x) : x->is(Function::kSub) && is_normalized(x);
   }
 
   /// Whether `path` picks elements of `value` for an elementwise stage, and is not known to take each several times.
@@ -345,6 +384,7 @@ class Planner {
   const std::set<Value> cache_views_;
   const std::vector<int> use_counts_;
   const bool fusion_;
+  const std::int64_t vector_bytes_;
   Plan plan_;
   std::vector<Step> steps_;  // last first; a copy that was dropped has no stages
   std::deque<Path> paths_;
@@ -353,14 +393,16 @@ class Planner {
   std::map<Value, int> scatters_;  // the last stage that updates a table
   std::map<int, int> sizes_;       // how many nodes each stage computes
   std::set<Value> dense_;          // must have a whole buffer
+  std::set<Value> summed_;         // by a reduction
+  std::set<Value> updated_;        // outputs that overwrite an input
   std::set<Value> staged_;         // views that are better stored
 };
 
 }  // namespace
 
 Plan form_stages(const Graph& graph, const Aliases& aliases, const std::vector<Cache>& caches, bool always_runs,
-                 bool fusion) {
-  return Planner(graph, caches, always_runs, fusion).run(aliases);
+                 bool fusion, std::int64_t vector_bytes) {
+  return Planner(graph, caches, always_runs, fusion, vector_bytes).run(aliases);
 }
 
 }  // namespace kiln::lower

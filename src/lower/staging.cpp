@@ -1,7 +1,11 @@
 #include "lower/staging.h"
 
+#include <algorithm>
+
 #include "lower/access.h"
 #include "ops/dots.h"
+#include "ops/reductions.h"
+#include "ops/stored.h"
 
 namespace kiln::lower {
 namespace {
@@ -13,6 +17,8 @@ constexpr double kLeastReuse = 3;
 /// Vectors that lie apart only cost some misses of the cache.
 constexpr double kLeastReuseOfScattered = 64;
 constexpr double kLongAxis = 16;
+/// A smaller tensor is gathered from the cache.
+constexpr double kLeastTurnedOver = 16384;
 /// A cast, a scale, a mean and a deviation.
 constexpr int kMostWideningMaps = 4;
 
@@ -50,6 +56,7 @@ Values under_sum(const Node& anchor) {
   const double reads = typical(product(factors.parallel)) * typical(product(factors.reduced));
   Values staged;
   for (std::size_t i = 0; i < anchor.operands.size(); ++i) {
+    if (ops::is_packed(anchor.operands[i].node())) continue;
     Element element{anchor.operands[i], factors.operands[i]};
     Value candidate = element.value;  // the last view that repeats no element
     while (element.value->op->is_view()) {
@@ -117,6 +124,31 @@ Values views_to_stage(const Node& node) {
     case Primitive::kBroadcast: return is_repeat_to_stage(node) ? Values{node.operands[0]} : Values();
     default: return {};
   }
+}
+
+Packing packing_of(const Node& contraction, std::int64_t width) {
+  const Factors factors = contraction.factors();
+  Element left{contraction.operands[0], factors.operands[0]};
+  while (left.value->op->is_view()) left = through_view(left);
+  const Dim offset = flatten(left.index, left.value.shape());
+
+  const ops::Einsum spec = ops::Einsum::of(contraction);
+  Packing packing{.column_axis = static_cast<std::int64_t>(spec.right.find(spec.result.back())), .width = width};
+  for (std::int64_t axis = 0; axis < std::ssize(spec.right); ++axis) {
+    if (axis == packing.column_axis) continue;
+    (spec.result.find(spec.right[axis]) == std::string::npos ? packing.depth_axes : packing.batch_axes).push_back(axis);
+  }
+  std::ranges::sort(packing.depth_axes, {}, [&](std::int64_t axis) {
+    const Dim& variable = factors.operands[1][axis];
+    return std::pair(variable.atom() ? -typical(slope(offset, variable).value_or(0)) : 0, axis);
+  });
+  return packing;
+}
+
+bool turns_over(Value x) {
+  if (!x->is(Primitive::kTranspose) || typical(product(x.shape())) < kLeastTurnedOver) return false;
+  const Factors factors = x->factors();
+  return gathers_columns(flatten(factors.operands[0], x->operands[0].shape()), factors);
 }
 
 bool is_widening(Value value) {

@@ -7,7 +7,6 @@
 #include "lower/cpu/fusion.h"
 #include "lower/cpu/kernel.h"
 #include "lower/entry.h"
-
 #include "lower/in_place.h"
 #include "lower/size_checks.h"
 #include "lower/stages.h"
@@ -26,8 +25,12 @@ class GraphEmitter {
         graph_(graph),
         outermost_(outermost),
         plan_(form_stages(graph, aliases, outermost ? entry.result.caches : std::vector<Cache>(), outermost,
-                          entry.options.fusion)) {
-    update_in_place(plan_);
+                          entry.options.fusion, entry.target.vector_bytes)) {
+    std::set<BufferId> states;
+    for (const auto& [output, input] : entry.options.states) {
+      if (outermost) states.insert(plan_.places.at(graph.inputs()[input].value).buffer);
+    }
+    update_in_place(plan_, states);
     parts_ = fuse_stages(plan_, entry.target, entry.options.fusion);
     lifetimes_ = lifetimes_of(plan_);
   }

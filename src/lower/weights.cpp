@@ -18,6 +18,10 @@ Dim Packing::strip_size(const Shape& shape) const {
   return product(ops::permuted(shape, depth_axes)) * width * product(ops::permuted(shape, word_axes));
 }
 
+Dim Packing::size(const Shape& shape) const {
+  return product(ops::permuted(shape, batch_axes)) * ceil_div(shape[column_axis], width) * strip_size(shape);
+}
+
 Dim Packing::offset_of(const Index& index, const Shape& shape) const {
   const Dim& column = index[column_axis];
   const Dim strip =

@@ -21,6 +21,8 @@ struct Packing {
   Dim offset_of(const Index& index, const Shape& shape) const;
   /// The number of elements in one strip.
   Dim strip_size(const Shape& shape) const;
+  /// That in all the strips.
+  Dim size(const Shape& shape) const;
   /// The packed form of `x`.
   Value apply(Value x) const;
 

@@ -9,5 +9,6 @@ Value relu(Value x);
 Value sigmoid(Value x);
 /// The exact one, with the error function.
 Value gelu(Value x);
+Value softplus(Value x);
 
 }  // namespace kiln::ops

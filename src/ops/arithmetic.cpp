@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 #include <numbers>
+#include "ops/gradients.h"
 #include "ops/map.h"
 #include "ops/operands.h"
 #include "ops/special_functions.h"
@@ -45,6 +46,7 @@ Value is_negative(Value x) { return less(x, scalar_like(x, 0)); }
 Value is_finite(Value x) { return less(abs(x), scalar_like(x, INFINITY)); }
 
 Value sign(Value x) {
+  x = stop_gradient(x);
   return where(less(scalar_like(x, 0), x), scalar_like(x, 1), where(is_negative(x), scalar_like(x, -1), x));
 }
 

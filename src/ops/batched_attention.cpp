@@ -21,7 +21,8 @@ Value with_one_batch_axis(Value x, const Shape& batch) {
 
 }  // namespace
 
-Attended attend_in_batches(std::array<Value, 3> operands, Value mask, bool is_causal, std::optional<double> scale) {
+Attended attend_in_batches(std::array<Value, 3> operands, Value mask, bool is_causal, std::optional<double> scale,
+                           const std::function<Value(Value)>& modify_weights) {
   Shape batch;
   std::int64_t rank = 0;
   for (const Value& x : operands) {
@@ -35,7 +36,7 @@ Attended attend_in_batches(std::array<Value, 3> operands, Value mask, bool is_ca
   if (queries.dim(1) == 1)
     queries = broadcast_to(queries, {queries.dim(0), keys.dim(1), queries.dim(2), queries.dim(3)});
 
-  Attention attention{.scale = scale};
+  Attention attention{.scale = scale, .modify_weights = modify_weights};
   if (mask) {
     if (is_integer(mask.dtype())) fail("the mask must be bools or floats, not ", mask.type());
     if (batch.size() > 1) mask = with_one_batch_axis(mask, batch);

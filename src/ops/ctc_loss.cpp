@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ops/arithmetic.h"
+#include "ops/gradients.h"
 #include "ops/ops.h"
 #include "ops/recurrence.h"
 #include "ops/requirements.h"
@@ -20,6 +21,7 @@ constexpr double kImpossible = -std::numeric_limits<double>::infinity();
 Value log_of_either(const Values& terms) {
   Value largest = terms[0];
   for (std::size_t i = 1; i < terms.size(); ++i) largest = maximum(largest, terms[i]);
+  largest = stop_gradient(largest);  // it cancels
   const Value is_possible = is_finite(largest);
   const Value shift = where(is_possible, largest, scalar_like(largest, 0));
   Value total = exp(terms[0] - shift);

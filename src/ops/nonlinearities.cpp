@@ -3,12 +3,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/activations.h"
 #include "ops/map.h"
 
 namespace kiln::ops {
 
-Value rectified(Value x, Value negative) { return where(less(x, scalar_like(x, 0)), negative, x); }
+Value rectified(Value x, Value negative) { return where(less_equal(x, scalar_like(x, 0)), negative, x); }
 Value leaky_relu(Value x, double slope) { return rectified(x, x * slope); }
 Value elu(Value x, double alpha) { return rectified(x, (exp(x) - 1) * alpha); }
 Value selu(Value x, double alpha, double gamma) { return elu(x, alpha) * gamma; }
@@ -20,15 +19,6 @@ Value thresholded_relu(Value x, double threshold) {
 
 Value hard_sigmoid(Value x, double slope, double offset) { return clamp(x * slope + offset, 0, 1); }
 Value softsign(Value x) { return x / (abs(x) + 1); }
-
-Value softplus(Value x) {
-  // log(1 + e), corrected for what the sum rounds off. Unlike log1p, it runs on vectors.
-  const Value e = exp(-abs(x));
-  const Value total = e + 1;
-  const Value correction = (e - (total - 1)) / total;
-  const Value tail = log(total) + correction;
-  return relu(x) + tail;
-}
 
 Value swish(Value x, double alpha) { return x * sigmoid(x * alpha); }
 

@@ -15,6 +15,8 @@ Value standardize(Value x, const Ints& axes, double epsilon);
 /// Composite `batch_norm {epsilon}`, with stored statistics. The vectors run along axis 1 of `x`.
 Value batch_norm(Value x, Value scale, Value bias, Value mean, Value variance, double epsilon);
 
+bool is_batch_norm(const Node& node);
+
 /// A vector, reshaped to broadcast along axis 1 of `x`.
 Value per_channel(Value vector, Value x);
 

@@ -5,6 +5,7 @@
 #include "ops/ops.h"
 #include "ops/rearranging.h"
 #include "ops/recurrent_cells.h"
+#include "ops/training_mode.h"
 #include "support/error.h"
 
 namespace kiln::ops {
@@ -68,7 +69,9 @@ Values run_stack(Value x, const Values& initial, const RecurrentStack& layers) {
         run_direction(layers.cell, x, states, layer, projection ? cast(projection, x.dtype()) : Value());
     for (std::size_t part = 0; part < last.size(); ++part) last[part].push_back(results[part + 1]);
     outputs.push_back(results[0]);
-    if (std::ssize(outputs) == directions) x = concat(std::exchange(outputs, {}), 2);
+    if (std::ssize(outputs) < directions) continue;
+    x = concat(std::exchange(outputs, {}), 2);
+    if (layers.dropout != 0 && i + 1 < count) x = dropout(x, fresh_key(x.graph()), layers.dropout);
   }
   Values results{x};
   for (const Values& parts : last) results.push_back(stack(parts, 0));

@@ -25,6 +25,8 @@ struct RecurrentStack {
   bool bidirectional = false;
   /// As in ops/recurrent_cells.h. May be null.
   Value lengths;
+  /// The rate of the dropout between layers.
+  double dropout = 0;
 };
 
 /// Takes `x` [length, batch, features], and each state as [weights, batch, hidden]. Computes in the type of `x`. Gives

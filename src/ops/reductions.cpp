@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
-
 Factors reduce_factors(const Node& node) {
   const Value x = node.operands[0];
   const Ints axes = node.attributes.integers("axes");
@@ -128,7 +126,7 @@ Einsum Einsum::parse(std::string_view spec) {
   const Einsum parsed{std::string(spec.substr(0, comma)), std::string(spec.substr(comma + 1, arrow - comma - 1)),
                       std::string(spec.substr(arrow + 2))};
   for (const char label : parsed.result) {
-    if (!has(parsed.left + parsed.right, label) || std::ranges::count(parsed.result, label) > 1) {
+    if (!has_label(parsed.left + parsed.right, label) || std::ranges::count(parsed.result, label) > 1) {
       fail("each letter of the result of ", quote(spec), " must be there once, and be in an operand");
     }
   }
@@ -138,7 +136,7 @@ Einsum Einsum::parse(std::string_view spec) {
 std::string Einsum::reduced() const {
   std::string labels;
   for (const char label : left + right) {
-    if (!has(result + labels, label)) labels += label;
+    if (!has_label(result + labels, label)) labels += label;
   }
   return labels;
 }

@@ -33,6 +33,7 @@ struct Einsum {
   std::string reduced() const;
 };
 std::string to_string(const Einsum& spec);
+inline bool has_label(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
 /// `count` letters for an `Einsum`, starting at the `first`.
 std::string letters(std::int64_t first, std::int64_t count);
 

@@ -1,24 +1,30 @@
 #include "ops/registry.h"
 
-#include <map>
+#include <algorithm>
 
 #include "ir/parser.h"
 
 namespace kiln::ops {
 
-const Op* find(std::string_view name) {
-  static const auto by_name = [] {
-    std::map<std::string_view, const Op*> ops;
+const std::vector<const Op*>& all() {
+  static const Family sorted = [] {
+    Family ops;
     for (const auto family :
-         {source_ops, map_ops, view_ops, joining_ops, reduction_ops, scan_ops, indexing_ops, control_ops, sequence_ops,
-          port_ops, random_ops, linear_ops, windowed_ops, normalization_ops, activation_ops, attention_ops,
-          quantization_ops, sparse_ops, stored_ops}) {
-      for (const Op* op : family()) ops[op->name] = op;
+         {source_ops,   map_ops,           view_ops,       joining_ops,   reduction_ops,    scan_ops,
+          indexing_ops, control_ops,       sequence_ops,   port_ops,      random_ops,       linear_ops,
+          windowed_ops, normalization_ops, activation_ops, attention_ops, quantization_ops, sparse_ops,
+          stored_ops,   weight_ops,        gradient_ops,   training_ops,  statistics_ops,   special_ops}) {
+      std::ranges::copy(family(), std::back_inserter(ops));
     }
+    std::ranges::sort(ops, {}, &Op::name);
     return ops;
   }();
-  const auto found = by_name.find(name);
-  return found == by_name.end() ? nullptr : found->second;
+  return sorted;
+}
+
+const Op* find(std::string_view name) {
+  const auto found = std::ranges::lower_bound(all(), name, {}, &Op::name);
+  return found != all().end() && (*found)->name == name ? *found : nullptr;
 }
 
 Graph parse(std::string_view text) { return parse_graph(text, find); }

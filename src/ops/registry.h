@@ -8,6 +8,8 @@
 
 namespace kiln::ops {
 
+/// In the order of their names.
+const std::vector<const Op*>& all();
 /// Null if there is none.
 const Op* find(std::string_view name);
 
@@ -35,6 +37,11 @@ Family attention_ops();
 Family quantization_ops();
 Family sparse_ops();
 Family stored_ops();
+Family weight_ops();
+Family gradient_ops();
+Family training_ops();
+Family statistics_ops();
+Family special_ops();
 
 /// Adds a node with one result to the graph of its operands.
 inline Value emit(const Op& op, const Values& operands, Attributes attributes = {}) {

@@ -1,6 +1,7 @@
 #include "ops/sources.h"
 
 #include "ops/joining.h"
+#include "ops/named_weights.h"
 #include "ops/registry.h"
 #include "ops/views.h"
 
@@ -61,6 +62,9 @@ Value dimensions(Graph& graph, const Shape& values) {
 std::optional<double> uniform_value(Value x) {
   while (x->op->is_view()) x = x->operands[0];
   if (!x->is(Primitive::kConstant) || product(x.shape()) != 1) return std::nullopt;
+  // A learnt exponent or scale must stay in the graph, whatever its value is now.
+  if (const std::optional<WeightName> name = weight_name(x.node()); name && name->is_parameter && x.rank() == 0)
+    return std::nullopt;
   return x->attributes.tensor("value").float_at(0);
 }
 

@@ -5,10 +5,12 @@
 
 #include "ir/estimates.h"
 #include "ops/arithmetic.h"
+#include "ops/indexing.h"
 #include "ops/joining.h"
 #include "ops/map.h"
 #include "ops/reductions.h"
 #include "ops/registry.h"
+#include "ops/scans.h"
 #include "ops/sources.h"
 #include "ops/views.h"
 #include "support/error.h"
@@ -44,6 +46,23 @@ const Op kSparseProduct{
 
 Family sparse_ops() { return {&kSparseProduct}; }
 
+// A row's number is how many rows have ended by its first block.
+Value SparseRows::block_rows() const {
+  Graph& graph = blocks.graph();
+  const Dim& count = blocks.dim(0);
+  const Value ends = cast(slice_axis(offsets, 0, 1, offsets.dim(0) - 1), DType::kInt64);
+  const Value none = full(graph, {DType::kInt64, {count + 1}}, 0);
+  const Value ending = scatter(none, full(graph, ends.type(), 1), {ends}, Function::kAdd);
+  return slice_axis(cumulative(Function::kAdd, ending, 0), 0, 0, count);
+}
+
+SparseRows in_rows(Value blocks, Value rows, Value columns, Value order, const Dim& count) {
+  const Value none = full(blocks.graph(), {DType::kInt64, {count + 1}}, 0);
+  const Value ones = full(blocks.graph(), rows.type(), 1);
+  const Value sizes = scatter(none, ones, {rows + 1}, Function::kAdd);
+  return {gather(blocks, {order}), gather(columns, {order}), cumulative(Function::kAdd, sizes, 0)};
+}
+
 Value sparse_product(const SparseRows& matrix, Value table) {
   return emit(kSparseProduct, {matrix.blocks, matrix.positions, matrix.offsets, table});
 }
@@ -73,7 +92,6 @@ std::int64_t sparse_panel(Value x, std::int64_t cache_bytes) {
   const std::int64_t count = std::max<std::int64_t>(x.dim(0).value(), 1);
   if (count <= widest) return count;
   // Panels of about one size, in whole lines of the cache.
-
   return ceil_div(count, ceil_div(count, widest).value() * kLine).value() * kLine;
 }
 

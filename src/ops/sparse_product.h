@@ -10,7 +10,13 @@ struct SparseRows {
   Value blocks;     // [count, height, width]
   Value positions;  // [count]: the column of each block, counted in blocks
   Value offsets;    // [rows + 1]: where the blocks of each row start
+
+  /// The row, counted in blocks, of each block.
+  Value block_rows() const;
 };
+
+/// The matrix of `count` rows that has `blocks` at these int64 places. `order` is the positions that sort `rows`.
+SparseRows in_rows(Value blocks, Value rows, Value columns, Value order, const Dim& count);
 
 /// Primitive `sparse_product(blocks, positions, offsets, table)`. The table is [batch, columns, width, m], and the
 /// result [batch, rows, height, m]. It trusts that the offsets ascend within the count, and that each position is one

@@ -5,7 +5,10 @@
 #include <numbers>
 #include <utility>
 
-#include "ops/map.h"
+#include "ops/gradients.h"
+#include "ops/operands.h"
+#include "ops/rearranging.h"
+#include "ops/registry.h"
 #include "support/error.h"
 
 namespace kiln::ops {
@@ -85,36 +88,39 @@ struct GammaArgument {
   Value angle;  // pi * x, less whole half turns
 };
 
-}  // namespace
-
-Value is_infinite(Value x) { return is_exactly(abs(in_type(x, x.dtype())), INFINITY); }
-
-Value sign_bit(Value x) {
-  x = in_type(x, compute_type(x.dtype()));
-  return is_below(bitcast(x, x.dtype() == DType::kFloat64 ? DType::kInt64 : DType::kInt32), 0);
-}
-
-Value atan2(Value y, Value x) {
+Values atan2_body(const Values& operands, const Attributes&) {
+  const auto [y, x] = std::tie(operands[0], operands[1]);
   const Value rise = abs(in_type(y, compute_type(y.dtype())));
   const Value run = abs(in_type(x, compute_type(x.dtype())));
   // Two zeros make a slope of 0, and two infinities one of 1.
   const Value tied = cast(cast(rise, DType::kBool), rise.dtype());
   const Value acute = map(kAtan, {where(equal(rise, run), tied, rise / run)});
   const Value angle = where(sign_bit(x), pi - acute, acute);
-  return cast(where(sign_bit(y), -angle, angle), y.dtype());
+  return {cast(where(sign_bit(y), -angle, angle), y.dtype())};
 }
 
-Value erfc(Value x) {
-  const Value wide = in_type(x, compute_type(x.dtype()));
-  const Value z = minimum(abs(wide), scalar_like(wide, kErfcVanishes));
+Values atan2_gradient(const Node& node, Value gradient) {
+  const Value y = widened(node.operands[0]);
+  const Value x = widened(node.operands[1]);
+  const Value squares = x * x + y * y;
+  const Value scaled = where(is_exactly(squares, 0), squares, widened(gradient) / squares);
+  return {cast(scaled * x, node.operands[0].dtype()), cast(-scaled * y, node.operands[1].dtype())};
+}
+
+Value erfc_formula(Value x) {
+  const Value z = minimum(abs(x), scalar_like(x, kErfcVanishes));
   const Value inverse = 1.0 / (z + kErfcPivot);
-  const int terms = wide.dtype() == DType::kFloat64 ? 24 : 10;  // enough for the precision of the type
+  const int terms = x.dtype() == DType::kFloat64 ? 24 : 10;  // enough for the precision of the type
   const Value factor = chebyshev(1.0 - inverse * (2 * kErfcPivot), erfc_factor, terms) * inverse;
   const Value tail = factor * exp(-(z * z));
-  return cast(where(is_below(wide, 0), 2.0 - tail, tail), x.dtype());
+  return where(is_below(x, 0), 2.0 - tail, tail);
 }
 
-Value erfinv(Value x) {
+Value erfc_gradient(Value gradient, Value x, Value /*y*/) {
+  return times_slope(gradient, exp(-(x * x)) * (-2 / std::sqrt(pi)));
+}
+
+Value erfinv_formula(Value x) {
   // Winitzki's approximation has three digits, and each step of Halley's method triples them.
   constexpr double kShape = 0.147;
   const Value target = abs(in_type(x, DType::kFloat64));
@@ -128,6 +134,30 @@ Value erfinv(Value x) {
   y = where(is_exactly(target, 1), scalar_like(y, INFINITY), y);
   return cast(where(sign_bit(x), -y, y), x.dtype());
 }
+
+Value erfinv_gradient(Value gradient, Value /*x*/, Value y) {
+  return times_slope(gradient, exp(y * y) * (std::sqrt(pi) / 2));
+}
+
+// Their formulas go through magnitudes, whose gradient at zero is not theirs.
+const Op kAtan2{.name = "atan2", .arity = 2, .body = atan2_body, .gradient = atan2_gradient};
+const Op kErfc = elementwise<erfc_formula, erfc_gradient>("erfc");
+const Op kErfinv = elementwise<erfinv_formula, erfinv_gradient>("erfinv");
+
+}  // namespace
+
+Family special_ops() { return {&kAtan2, &kErfc, &kErfinv}; }
+
+Value is_infinite(Value x) { return is_exactly(abs(in_type(x, x.dtype())), INFINITY); }
+
+Value sign_bit(Value x) {
+  x = in_type(x, compute_type(x.dtype()));
+  return is_below(bitcast(x, x.dtype() == DType::kFloat64 ? DType::kInt64 : DType::kInt32), 0);
+}
+
+Value atan2(Value y, Value x) { return emit(kAtan2, broadcast_together({y, x})); }
+Value erfc(Value x) { return emit(kErfc, {in_type(x, x.dtype())}); }
+Value erfinv(Value x) { return emit(kErfinv, {in_type(x, x.dtype())}); }
 
 Value lgamma(Value x) {
   const GammaArgument at(x);

@@ -11,6 +11,7 @@ Value variance(Value x, const Ints& axes);
 /// The factor that gives `x` a mean square of one.
 Value inverse_root_mean_square(Value x, const Ints& axes, double epsilon);
 
+/// Composite `log_softmax {axes}`.
 Value log_softmax(Value x, const Ints& axes);
 
 }  // namespace kiln::ops

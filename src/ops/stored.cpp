@@ -12,12 +12,16 @@ Factors stored_factors(const Node& node) {
 }
 
 const Op kStored{"stored", Primitive::kReshape, 1, stored_factors};
+const Op kPacked{"packed", Primitive::kReshape, 1, stored_factors};
 
 }  // namespace
 
-Family stored_ops() { return {&kStored}; }
+Family stored_ops() { return {&kStored, &kPacked}; }
 
 Value stored(Value x) { return emit(kStored, {x}); }
 bool is_stored(const Node& node) { return node.op == &kStored; }
+
+Value packed(Value x) { return emit(kPacked, {x}); }
+bool is_packed(const Node& node) { return node.op == &kPacked; }
 
 }  // namespace kiln::ops

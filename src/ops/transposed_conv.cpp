@@ -7,12 +7,18 @@
 
 #include "ops/borders.h"
 #include "ops/control.h"
+#include "ops/joining.h"
 #include "ops/sources.h"
 #include "ops/views.h"
 #include "support/error.h"
 
 namespace kiln::ops {
 namespace {
+
+constexpr std::int64_t kLeastOutputsOfPhase = 32;
+/// Each is a kernel.
+constexpr std::int64_t kMostPhases = 8;
+constexpr double kLeastWaste = 1.4;
 
 Value resized(Value x, std::int64_t axis, const Dim& extent) {
   Shape after(x.rank());
@@ -71,6 +77,40 @@ Value interleaved(Value y, std::int64_t groups, const Dim& outputs_of_group, con
   return reshape(transpose(regrouped(y, 1, 1, channels), order), shape);
 }
 
+/// The same convolution, as one for each phase, without the taps that only fill the phase up.
+Value by_phases(Value x, Value kernel, const Shape& sizes, const Sliding& outer, const Sliding& inner) {
+  const std::int64_t spatial = std::ssize(sizes);
+  Shape before = inner.before;
+  Shape after = inner.after;
+  for (Shape* amounts : {&before, &after}) amounts->insert(amounts->begin(), 2, 0);
+  x = pad(x, scalar_like(x, 0), before, after);
+  const Shape phases = to_shape(outer.strides);
+  const Dim outputs = floor_div(kernel.dim(0), product(phases));
+  Values parts;
+  for (std::int64_t phase = 0; phase < product(phases).value(); ++phase) {
+    Value image = x;
+    Value taps = slice_axis(kernel, 0, outputs * phase, outputs);
+    Type result{x.dtype(), {x.dim(0), outputs}};
+    for (std::int64_t i = 0; i < spatial; ++i) {
+      const Dim own = ceil_div(sizes[i] - unflatten(phase, phases)[i], phases[i]);
+      const Dim empty = kernel.dim(i + 2) - own;
+      taps = slice_axis(taps, i + 2, empty, own);
+      image = slice_axis(image, i + 2, empty, x.dim(i + 2) - empty);
+      result.shape.push_back(x.dim(i + 2) - kernel.dim(i + 2) + 1);
+    }
+    const Sliding plain{inner.strides, inner.dilations, Shape(spatial), Shape(spatial)};
+    parts.push_back(product(taps.shape()) == 0 ? full(x.graph(), result, 0) : conv(image, taps, plain));
+  }
+  return concat(parts, 1);
+}
+
+/// Whether enough taps are empty, and each phase has enough outputs to fill a tile.
+bool gains_by_phases(Value weights, Value kernel, const Sliding& sliding, std::int64_t groups) {
+  if (groups != 1 || !is_static(weights.shape()) || std::ranges::max(sliding.dilations) > 1) return false;
+  return weights.dim(1).value() >= kLeastOutputsOfPhase && product(to_shape(sliding.strides)).value() <= kMostPhases &&
+         product(kernel.shape()).value() > kLeastWaste * product(weights.shape()).value();
+}
+
 }  // namespace
 
 Value conv_transpose(Value x, Value weights, const Sliding& sliding, std::int64_t groups) {
@@ -85,18 +125,26 @@ Value conv_transpose(Value x, Value weights, const Sliding& sliding, std::int64_
 
   const Value kernel = phase_weights(weights, sliding, groups);
   const Ints ones(x.rank() - 2, 1);
-  Shape full;
-  for (std::int64_t axis = 2; axis < x.rank(); ++axis) full.push_back(kernel.dim(axis) - 1);
-  const Value y =
-      interleaved(conv(x, kernel, {ones, ones, full, full}, groups), groups, weights.dim(1), sliding.strides);
-
+  // Rows of the convolution that would be cropped away whole are not computed.
+  Sliding inner{ones, ones};
   Shape before(2);
   Shape after(2);
   for (std::size_t i = 0; i < ones.size(); ++i) {
-    const Dim whole = (x.dim(i + 2) - 1) * sliding.strides[i] + reach(weights.dim(i + 2), sliding.dilations[i]);
-    before.push_back(-sliding.before[i]);
-    after.push_back(whole - y.dim(i + 2) - sliding.after[i]);
+    const std::int64_t stride = sliding.strides[i];
+    const Dim margin = kernel.dim(i + 2) - 1;
+    const Dim whole = (x.dim(i + 2) - 1) * stride + reach(weights.dim(i + 2), sliding.dilations[i]);
+    const auto crop = [&](const Dim& amount, Shape& padding) {
+      const Dim rows = amount.is_constant() ? min(floor_div(max(amount, 0), stride), margin) : 0;
+      padding.push_back(margin - rows);
+      return rows * stride - amount;
+    };
+    before.push_back(crop(sliding.before[i], inner.before));
+    after.push_back(crop(sliding.after[i] + (x.dim(i + 2) + margin) * stride - whole, inner.after));
   }
+  const Value phases = gains_by_phases(weights, kernel, sliding, groups)
+                           ? by_phases(x, kernel, {weights.shape().begin() + 2, weights.shape().end()}, sliding, inner)
+                           : conv(x, kernel, inner, groups);
+  const Value y = interleaved(phases, groups, weights.dim(1), sliding.strides);
   return pad_or_crop(y, scalar_like(y, 0), before, after);
 }
 

@@ -1,6 +1,7 @@
 #include "passes/absorb_transposes.h"
 
 #include "ir/uses.h"
+#include "ops/named_weights.h"
 #include "ops/reductions.h"
 #include "ops/registry.h"
 #include "ops/views.h"
@@ -12,6 +13,9 @@
 namespace kiln::passes {
 namespace {
 
+/// A named weight may be a transpose, and keeps its node until its name is dropped.
+bool is_plain_transpose(const Node& node) { return node.is(Primitive::kTranspose) && !ops::weight_name(node); }
+
 Value contract_like(const Node& contraction, const Values& operands, const ops::Einsum& spec) {
   Attributes attributes = contraction.attributes;
   attributes.set("spec", to_string(spec));
@@ -22,7 +26,7 @@ Value absorb_operands(const Node& contraction, Values operands) {
   ops::Einsum spec = ops::Einsum::of(contraction);
   Origins absorbed;
   for (const auto& [operand, labels] : {std::tie(operands[0], spec.left), std::tie(operands[1], spec.right)}) {
-    for (; operand->is(Primitive::kTranspose); operand = operand->operands[0]) {
+    for (; is_plain_transpose(operand.node()); operand = operand->operands[0]) {
       labels = ops::permuted(labels, ops::inverse_permutation(operand->attributes.integers("permutation")));
       absorbed.insert(operand->origins.begin(), operand->origins.end());
     }
@@ -45,7 +49,7 @@ Graph absorb_transposes(const Graph& graph) {
   const std::vector<int> uses = count_uses(graph);
   return remove_dead_code(rewrite(graph, absorb_transposes, [&](Rewriter& rewriter, const Node& node) -> Values {
     if (node.is(Primitive::kContract)) return {absorb_operands(node, rewriter.operands(node))};
-    if (!node.is(Primitive::kTranspose)) return rewriter.copy(node).results();
+    if (!is_plain_transpose(node)) return rewriter.copy(node).results();
 
     const Value source = node.operands[0];
     const Value x = rewriter.operands(node)[0];

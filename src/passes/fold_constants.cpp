@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/named_weights.h"
 #include "ops/random.h"
 #include "ops/sources.h"
 #include "passes/dead_code.h"
@@ -46,7 +47,10 @@ bool would_expand(Value x) {
 }
 
 Values fold(Rewriter& rewriter, const Node& source) {
-  const Node& node = rewriter.copy(source);
+  // Names would keep equal weights from merging.
+  const Node& node = ops::weight_name(source)
+                         ? rewriter.graph().add(*source.op, rewriter.operands(source), ops::without_name(source))
+                         : rewriter.copy(source);
   if (node.is(Primitive::kConstant) || !is_computable(node) || would_expand(node.result())) return node.results();
   try {
     const Value folded = ops::constant(rewriter.graph(), evaluate(node.result()));

@@ -13,31 +13,30 @@
 namespace kiln::passes {
 namespace {
 
-bool has(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
-
 Value orient(const Node& node, Values operands, Weights& weights) {
   ops::Einsum spec = ops::Einsum::of(node);
   const Shape& shape = node.types[0].shape;
   std::int64_t axis = std::ssize(shape) - 1;
   while (axis >= 0 && shape[axis] == 1) --axis;
-  if (axis < 0 || has(spec.left, spec.result[axis]) == has(spec.right, spec.result[axis])) return {};
+  if (axis < 0 || ops::has_label(spec.left, spec.result[axis]) == ops::has_label(spec.right, spec.result[axis]))
+    return {};
 
   const char column = spec.result[axis];
-  const bool on_left = has(spec.left, column);
+  const bool on_left = ops::has_label(spec.left, column);
   std::string& labels = on_left ? spec.left : spec.right;
   Value& operand = operands[on_left ? 0 : 1];
   if (!weights.contains(operand) && std::set(labels.begin(), labels.end()).size() == labels.size()) {
     const std::string given = labels;
     std::ranges::sort(labels, {}, [&](char label) {
-      return std::tuple(ops::word_length(node) > 1 && label == given.back(), label == column, !has(spec.result, label),
-                        given.find(label));
+      return std::tuple(ops::word_length(node) > 1 && label == given.back(), label == column,
+                        !ops::has_label(spec.result, label), given.find(label));
     });
     operand = ops::transpose(operand, permutation_between(given, labels));
   }
 
   const std::string wanted = spec.result;
   std::ranges::sort(spec.result.begin(), spec.result.begin() + axis, {},
-                    [&](char label) { return std::pair(!has(labels, label), wanted.find(label)); });
+                    [&](char label) { return std::pair(!ops::has_label(labels, label), wanted.find(label)); });
   if (!moves_elements(shape, permutation_between(wanted, spec.result))) spec.result = wanted;
   Attributes attributes = node.attributes;
   attributes.set("spec", to_string(spec));

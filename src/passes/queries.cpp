@@ -23,6 +23,13 @@ std::vector<const Graph*> regions_of(const Node& node) {
   return regions;
 }
 
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const Node* node : graph.nodes()) {
+    visit(*node);
+    for (const Graph* region : regions_of(*node)) for_each_node(*region, visit);
+  }
+}
+
 bool contains(const Node& node, Primitive primitive) {
   return node.is(primitive) || std::ranges::any_of(regions_of(node), [&](const Graph* region) {
            return std::ranges::any_of(region->nodes(), [&](const Node* inner) { return contains(*inner, primitive); });

@@ -1,6 +1,7 @@
 // What several passes ask of a graph.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "ir/graph.h"
@@ -18,6 +19,8 @@ const Tensor* small_constant(Value x);
 Value behind_views(Value x);
 
 std::vector<const Graph*> regions_of(const Node& node);
+/// Those in regions too, at any depth.
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
 /// Whether `node` is that primitive, or has one in its regions at any depth.
 bool contains(const Node& node, Primitive primitive);
 

@@ -1,6 +1,7 @@
 #include "passes/rewriter.h"
 
 #include <algorithm>
+#include <map>
 
 #include "passes/queries.h"
 #include "support/error.h"
@@ -49,6 +50,43 @@ Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visi
 
 Graph copy_of(const Graph& graph) {
   return rewrite(graph, copy_of, [](Rewriter& rewriter, const Node& node) { return rewriter.copy(node).results(); });
+}
+
+namespace {
+
+std::map<Value, Value> copy_nodes(Graph& graph, const Graph& source, const Values& inputs) {
+  std::map<Value, Value> copies;
+  for (std::size_t i = 0; i < inputs.size(); ++i) copies[source.inputs()[i].value] = inputs[i];
+  for (const Node* node : source.nodes()) {
+    if (node->is(Primitive::kParameter)) continue;
+    Values operands;
+    for (const Value& operand : node->operands) operands.push_back(copies.at(operand));
+    graph.set_origins(node->origins);
+    for (const Value& copy : graph.add_like(*node, operands).results()) copies[node->result(copy.index())] = copy;
+  }
+  graph.set_origins({});
+  return copies;
+}
+
+}  // namespace
+
+Values copy_into(Graph& graph, const Graph& source, const Values& inputs) {
+  const std::map<Value, Value> copies = copy_nodes(graph, source, inputs);
+  Values results;
+  for (const Graph::Output& output : source.outputs()) results.push_back(copies.at(output.value));
+  return results;
+}
+
+Graph with_outputs(const Graph& graph, const std::vector<Graph::Output>& outputs) {
+  Graph result = graph.sibling();
+  Values inputs;
+  for (const auto& [name, value] : graph.inputs()) {
+    result.set_origins(value->origins);
+    inputs.push_back(result.add_input(name, value.type()));
+  }
+  const std::map<Value, Value> copies = copy_nodes(result, graph, inputs);
+  for (const auto& [name, value, alias] : outputs) result.add_output(name, copies.at(value), alias);
+  return result;
 }
 
 void merge_next_origins(const Node& a, const Node& b) {

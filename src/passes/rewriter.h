@@ -39,6 +39,11 @@ Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visi
 
 Graph copy_of(const Graph& graph);
 
+/// Adds the nodes of `source` to `graph`, where `inputs` stand for its inputs. Gives what stands for its outputs.
+Values copy_into(Graph& graph, const Graph& source, const Values& inputs);
+/// `graph`, with only those of its outputs.
+Graph with_outputs(const Graph& graph, const std::vector<Graph::Output>& outputs);
+
 /// Gives the nodes that are added next the origins of both, for a rewrite that merges them.
 void merge_next_origins(const Node& a, const Node& b);
 

@@ -21,6 +21,7 @@ using namespace ops;
 constexpr double kBytesPerTerm = 1600;
 /// Below this, writing the partial sums costs more than it saves.
 constexpr double kLeastTerms = 768;
+constexpr double kLeastTermsOfPart = 96;
 /// With fewer rows or columns the other operand is hardly read twice.
 constexpr double kLeastRows = 4;
 constexpr double kLeastColumns = 128;
@@ -34,11 +35,69 @@ double own_size(const Shape& shape, const std::string& labels, const std::string
   return size;
 }
 
+/// A product for each of several heads, whose rows are fused with what makes and uses them.
+bool is_attention(const Node& node) {
+  const Einsum spec = Einsum::of(node);
+  const auto is_shared = [&](char label) { return std::ranges::count(spec.left + spec.right, label) > 1; };
+  return std::ranges::any_of(spec.result, is_shared) && !node.operands[0]->is(Primitive::kWindow);
+}
+
+double terms_in_cache(const Target& target) { return std::max(kLeastTerms, target.level2_bytes / kBytesPerTerm); }
+
+/// Gives the axis `label` of an operand a new one before it, which counts runs of that length.
+void split_label(Value& x, std::string& labels, char label, char outer, const Dim& run) {
+  const std::size_t axis = labels.find(label);
+  Shape shape = x.shape();
+  shape[axis] = run;
+  shape.insert(shape.begin() + axis, floor_div(x.dim(axis), run));
+  x = reshape(x, shape);
+  labels.insert(axis, 1, outer);
+}
+
+/// A sum over a whole batch into a small result, as a weight's gradient is. Each part has a result of its own, so
+/// threads can share them out.
+Value side_by_side(const Node& node, Values operands, const Target& target) {
+  Einsum spec = Einsum::of(node);
+  std::string summed = spec.right;
+  std::erase_if(summed, [&](char label) { return spec.result.find(label) != std::string::npos; });
+  const auto is_once = [&](char label) {
+    return std::ranges::count(spec.left, label) == 1 && std::ranges::count(summed, label) == 1;
+  };
+  if (summed.size() != spec.reduced().size() || !std::ranges::all_of(summed, is_once)) return {};
+
+  // The inner axes stay whole while they fit.
+  const auto extent_of = [&](char label) { return operands[1].dim(spec.right.find(label)); };
+  const double wanted = terms_in_cache(target);
+  const double all_terms = typical(product(node.factors().reduced));
+  double terms = 1;
+  while (!summed.empty() && extent_of(summed.back()).is_constant() &&
+         terms * typical(extent_of(summed.back())) <= 2 * wanted) {
+    terms *= typical(extent_of(summed.back()));
+    summed.pop_back();
+  }
+  if (summed.empty()) return {};
+  std::int64_t run = extent_of(summed.back()).is_constant() ? std::max<std::int64_t>(1.5 * wanted / terms, 1) : 1;
+  while (run > 1 && extent_of(summed.back()).value() % run != 0) --run;
+  terms *= run;
+  const double partial_sums = all_terms / terms * typical(product(node.types[0].shape));
+  const double read = typical(product(behind_views(operands[0]).shape())) + typical(product(operands[1].shape()));
+  if (terms < kLeastTermsOfPart || partial_sums > read) return {};
+
+  if (run > 1) {
+    const std::string unused = letters(0, spec.left.size() + spec.right.size() + 1);
+    const char outer = unused[unused.find_first_not_of(spec.left + spec.right)];
+    split_label(operands[0], spec.left, summed.back(), outer, run);
+    split_label(operands[1], spec.right, summed.back(), outer, run);
+    summed.back() = outer;
+  }
+  spec.result = summed + spec.result;
+  return sum(contract(operands[0], operands[1], spec), axes_between(0, std::ssize(summed)));
+}
+
 Value in_parts(const Node& node, const Values& operands, const Target& target) {
   const Einsum spec = Einsum::of(node);
   const Shape reduced = node.factors().reduced;
-  const double terms = std::max(kLeastTerms, target.level2_bytes / kBytesPerTerm);
-  const std::int64_t parts = std::lround(typical(product(reduced)) / terms);
+  const std::int64_t parts = std::lround(typical(product(reduced)) / terms_in_cache(target));
   if (parts < 2 || !product(reduced).is_constant() ||
       own_size(operands[0].shape(), spec.left, spec.right) < kLeastRows ||
       own_size(operands[1].shape(), spec.right, spec.left) < kLeastColumns) {
@@ -52,7 +111,8 @@ Value in_parts(const Node& node, const Values& operands, const Target& target) {
                           node.origins};
   if (target.advisor && target.advisor(decision) != 0) return {};
 
-  const std::int64_t line = kCacheLine / size_of(node.types[0].dtype);
+  const std::int64_t whole_line = kCacheLine / size_of(node.types[0].dtype);
+  const std::int64_t line = longest->value() >= 2 * parts * whole_line ? whole_line : 1;
   const std::int64_t size = ceil_div(*longest, parts * line).value() * line;
   Value total;
   for (std::int64_t first = 0; first < longest->value(); first += size) {
@@ -73,9 +133,15 @@ Graph split_sums(const Graph& graph, const Target& target) {
   const auto pass = [&](const Graph& region) { return split_sums(region, target); };
   return rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
     const Values operands = rewriter.operands(node);
-    const bool may_apply = node.is(Primitive::kContract) && node.types[0].dtype == DType::kFloat32 &&
-                           weights.contains(operands[1]) && !weights.contains(operands[0]);
-    const Value result = may_apply ? in_parts(node, operands, target) : Value();
+    const bool may_apply =
+        node.is(Primitive::kContract) && node.types[0].dtype == DType::kFloat32 && !weights.contains(operands[0]);
+    Value result;
+    if (may_apply && weights.contains(operands[1])) {
+      result = in_parts(node, operands, target);
+    } else if (may_apply && !node.attributes.has("to") && !is_attention(node)) {
+      result = side_by_side(node, operands, target);
+      if (!result) result = in_parts(node, operands, target);
+    }
     return result ? Values{result} : rewriter.copy(node).results();
   });
 }

@@ -5,7 +5,7 @@
 
 namespace kiln::passes {
 
-/// Cuts a product with weights whose sum is long into products of shorter sums, and adds those up. A tile keeps its
+/// Cuts a product whose sum is long into products of shorter sums, and adds those up. A tile keeps its
 /// whole sum in registers, so this is what lets both operands stay in the cache. It changes the rounding.
 Graph split_sums(const Graph& graph, const Target& target);
 

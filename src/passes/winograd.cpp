@@ -9,6 +9,7 @@
 #include "ir/estimates.h"
 #include "ops/joining.h"
 #include "ops/map.h"
+#include "ops/rearranging.h"
 #include "ops/reductions.h"
 #include "ops/separable.h"
 #include "ops/views.h"
@@ -48,6 +49,7 @@ struct Convolution {
   Value weights;  // [taps..., channels, outputs]
   std::int64_t spatial;
   Ints order;  // from [batch..., spatial..., outputs] to the contraction's result
+  bool has_fixed_weights;
 
   std::int64_t first_spatial() const { return image.rank() - 1 - spatial; }
   Dim outputs_along(std::int64_t axis) const { return image.dim(axis) - (kTaps - 1); }
@@ -55,7 +57,7 @@ struct Convolution {
 
 std::optional<Convolution> as_convolution(const Node& node, const Values& operands, Weights& weights) {
   const Value windows = operands[0];
-  if (!windows->is(Primitive::kWindow) || !weights.contains(operands[1])) return std::nullopt;
+  if (!windows->is(Primitive::kWindow) || !is_static(operands[1].shape())) return std::nullopt;
   if (windows.dtype() != DType::kFloat32 || node.types[0].dtype != DType::kFloat32) return std::nullopt;
   const Value image = windows->operands[0];
   const Ints axes = windows->attributes.integers("axes");
@@ -84,7 +86,7 @@ std::optional<Convolution> as_convolution(const Node& node, const Values& operan
   }
   return Convolution{transpose(image, permutation_between(spec.left, batch + spatial + channel)),
                      transpose(operands[1], permutation_between(spec.right, taps + channel + output)), std::ssize(axes),
-                     permutation_between(batch + spatial + output, spec.result)};
+                     permutation_between(batch + spatial + output, spec.result), weights.contains(operands[1])};
 }
 
 /// With tiles of `size` outputs along each axis, where a size of one is the plain sum.
@@ -101,11 +103,25 @@ double cycles_for(const Convolution& convolution, std::int64_t size, const Targe
   const double arithmetic = products * tiles * channels * vectors / 2;
   const double streaming = products * channels * vectors * target.vector_bytes / kWeightBytesPerCycle;
   const double transforms = products * tiles * (std::ceil(channels / lanes) + vectors) * kTransformCycles;
-  const double sum = arithmetic + streaming - kOverlap * std::min(arithmetic, streaming);
+  // Weights that change are transformed or packed in each run, and written out as well as read.
+  const double preparing = convolution.has_fixed_weights ? 0 : streaming;
+  const double sum = arithmetic + streaming - kOverlap * std::min(arithmetic, streaming) + preparing;
   return size == 1 ? sum / kLeastGain : sum + transforms;
 }
 
-Value by_tiles(const Convolution& convolution, std::span<const double> points) {
+/// As [channels, products..., outputs].
+Value transformed_weights(const Convolution& convolution, const Tensor& matrix, const Target& target) {
+  const Value taps = move_axis(convolution.weights, -2, 0);
+  if (convolution.has_fixed_weights)
+    return cast(transform_separably(cast(taps, DType::kFloat64), matrix, convolution.spatial), taps.dtype());
+  // A strip at a time, which is the order in which they are packed.
+  const std::int64_t lanes = target.vector_bytes / size_of(taps.dtype());
+  const Value strips = split_axis(taps, -1, taps.dim(-1).value() % lanes == 0 ? lanes : taps.dim(-1));
+  const Value result = move_axis(transform_separably(move_axis(strips, -2, 0), matrix, convolution.spatial), 0, -2);
+  return merge_axes(result, result.rank() - 2, result.rank() - 1);
+}
+
+Value by_tiles(const Convolution& convolution, std::span<const double> points, const Target& target) {
   const ToomCook matrices = toom_cook(points, kTaps);
   const std::int64_t patch = std::ssize(points) + 1;
   const std::int64_t size = patch - kTaps + 1;
@@ -130,8 +146,7 @@ Value by_tiles(const Convolution& convolution, std::span<const double> points) {
              Ints(spatial, 1));
   x = transform_separably(move_axis(x, first + spatial, -1), matrices.input, spatial);
 
-  const Value taps = move_axis(cast(convolution.weights, DType::kFloat64), -2, 0);
-  const Value weights = cast(transform_separably(taps, matrices.filter, spatial), x.dtype());
+  const Value weights = transformed_weights(convolution, matrices.filter, target);
   const std::string tile = letters(0, first + spatial);
   const std::string product = letters(first + spatial, spatial);
   const std::string channel = letters(x.rank(), 1);
@@ -153,7 +168,7 @@ Value fastest_form(const Node& node, const Convolution& convolution, const Targe
   for (const std::int64_t size : sizes) decision.options.push_back(size == 1 ? "direct" : cat("F(", size, ",3)"));
   const std::int64_t size = sizes[target.advisor ? target.advisor(decision) : 0];
   if (size == 1) return {};
-  return by_tiles(convolution, points_for(size));
+  return by_tiles(convolution, points_for(size), target);
 }
 
 }  // namespace

@@ -122,21 +122,11 @@ Argument to_argument(const Sparse& matrix) {
       Group{Group::Kind::kDict, {data, positions, offsets, tuple_of(sizes)}, {"data", "indices", "indptr", "shape"}}};
 }
 
-// A row's number is how many rows have ended by its first block.
-Value Sparse::block_rows() const {
-  Graph& graph = rows->blocks.graph();
-  const Dim& count = rows->blocks.dim(0);
-  const Value ends = cast(slice_axis(rows->offsets, 0, 1, rows->offsets.dim(0) - 1), kInt64);
-  const Value ending =
-      scatter(full(graph, {kInt64, {count + 1}}, 0), full(graph, ends.type(), 1), {ends}, Function::kAdd);
-  return slice_axis(cumulative(Function::kAdd, ending, 0), 0, 0, count);
-}
-
 SparseTensor Sparse::as_entries() const {
   if (entries) return *entries;
   const Value blocks = rows->blocks;
   SparseTensor result{reshape(blocks, {product(blocks.shape())}), shape};
-  for (std::int64_t axis = 1; const Value& places : {block_rows(), cast(rows->positions, kInt64)}) {
+  for (std::int64_t axis = 1; const Value& places : {rows->block_rows(), cast(rows->positions, kInt64)}) {
     const Value first = expand_dims(places * dimension(blocks.graph(), blocks.dim(axis)), {1, 2});
     result.coordinates.push_back(
         reshape(first + coordinate(blocks.graph(), blocks.shape(), axis++), result.values.shape()));
@@ -145,12 +135,9 @@ SparseTensor Sparse::as_entries() const {
 }
 
 SparseRows sorted_into_rows(Value blocks, Value rows, Value columns, const Dim& count) {
-  Graph& graph = blocks.graph();
   Value order = sort_positions(rows, 0, false);
-  if (is_constant(rows)) order = constant(graph, evaluate(order));
-  const Value sizes =
-      scatter(full(graph, {kInt64, {count + 1}}, 0), full(graph, rows.type(), 1), {rows + 1}, Function::kAdd);
-  return {gather(blocks, {order}), gather(columns, {order}), cumulative(Function::kAdd, sizes, 0)};
+  if (is_constant(rows)) order = constant(blocks.graph(), evaluate(order));
+  return in_rows(blocks, rows, columns, order, count);
 }
 
 }  // namespace kiln::trace

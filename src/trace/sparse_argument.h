@@ -18,8 +18,6 @@ struct Sparse {
   DType dtype() const { return (rows ? rows->blocks : entries->values).dtype(); }
   /// Every element of a block is an entry.
   ops::SparseTensor as_entries() const;
-  /// The row, counted in blocks, of each block.
-  Value block_rows() const;
 };
 
 inline Parameter describe(As<Sparse>) { return {"Any"}; }

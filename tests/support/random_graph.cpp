@@ -175,7 +175,7 @@ class Generator {
   }
 
   Value activation(Value x) {
-    const auto function = random_.pick<Value (*)(Value)>({ops::relu, ops::sigmoid, ops::gelu});
+    const auto function = random_.pick<Value (*)(Value)>({ops::relu, ops::sigmoid, ops::gelu, ops::softplus});
     return function(suited(x, kExp));
   }
 

@@ -5,6 +5,7 @@
 #include "import/keras/literals.h"
 #include "import/keras/translator.h"
 #include "ops/map.h"
+#include "ops/named_weights.h"
 #include "ops/views.h"
 
 namespace kiln::keras {
@@ -131,7 +132,9 @@ Value Call::variable(const std::string& name) const {
   if (!own->second.contains(name)) return {};
   // An activation may be a layer with weights, and be applied in the body of a loop.
   Graph& home = arguments_.tensors.empty() ? graph() : arguments_.tensors[0].value().graph();
-  return ops::constant(home, own->second.at(name));
+  // What adapt() has counted is no parameter.
+  return ops::named_weight(ops::constant(home, own->second.at(name)),
+                           {layer_.path + name, layer_.type != "Normalization"});
 }
 
 Value Call::weight(const std::string& name, const Shape& shape) const {

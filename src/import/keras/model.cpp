@@ -123,6 +123,15 @@ Layer parse_layer(const Datum& object, Version version) {
   return layer;
 }
 
+void assign_paths(Layer& layer) {
+  for (std::size_t i = 0; i < layer.parts.size(); ++i) {
+    Layer& part = layer.parts[i];
+    const std::string own = layer.is_model ? part.name : part.attribute + (part.is_listed ? cat(".", i) : "");
+    part.path = cat(layer.path, own, "/");
+    assign_paths(part);
+  }
+}
+
 }  // namespace
 
 Layer parse_model(const Datum& architecture, Version version) {
@@ -131,6 +140,7 @@ Layer parse_model(const Datum& architecture, Version version) {
     unsupported("the model is a ", quote(model.type), ", and neither Sequential nor Functional: what a subclass ",
                 "computes is Python code, which is not in the file", kExportHint);
   }
+  assign_paths(model);
   return model;
 }
 

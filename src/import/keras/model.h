@@ -61,6 +61,8 @@ struct Layer {
   /// The attribute of the layer round it that holds it, or holds the list that it is in.
   std::string attribute;
   bool is_listed = false;
+  /// The way to it from the outermost model, which no other layer has. It ends with a slash.
+  std::string path;
 
   /// Where the model round it calls it.
   std::vector<CallSite> calls;

@@ -5,6 +5,7 @@
 #include "import/onnx/operators/operators.h"
 #include "import/onnx/schedule.h"
 #include "onnx/schema.pb.h"
+#include "ops/named_weights.h"
 
 namespace kiln::onnx {
 namespace {
@@ -94,7 +95,8 @@ Item Translator::find(const std::string& name) {
     if (scope->items.contains(name)) return scope->items.at(name);
     if (scope->weights.contains(name)) {
       const Value weight = ops::constant(scope->draft->graph(), tensor(*scope->weights.at(name)));
-      return scope->items[name] = weight;
+      // Two subgraphs may each have an initializer of one name.
+      return scope->items[name] = std::next(scope) == scopes_.rend() ? ops::named_constant(weight, name) : weight;
     }
   }
   fail("the model has no tensor named ", quote(name));

@@ -7,6 +7,7 @@
 #include "import/paddle/translator.h"
 #include "import/paddle/weights.h"
 #include "import/ports.h"
+#include "ops/named_weights.h"
 #include "ops/sources.h"
 
 namespace kiln::paddle {
@@ -73,7 +74,7 @@ void add_weights(Graph& graph, const Program& program, const Schedule& plan, Wei
                   "\n  export it with that value as an input and an output, and tie the two with state= or --state");
     }
     graph.set_origins({name});
-    scope[name] = ops::constant(graph, weights.get(name));
+    scope[name] = ops::named_weight(ops::constant(graph, weights.get(name)), {name});
   }
 }
 

@@ -133,6 +133,20 @@ Item Archive::weight(Graph& graph, const std::string& name) const {
   return complex_item(ops::Complex::from_pairs(laid_out(memory, with_parts(*layout), graph)));
 }
 
+bool Archive::requires_gradient(const std::string& name) const {
+  if (!payloads_.contains(name)) return false;
+  const Datum& flag = payload(name).annotation["requires_grad"];
+  return !flag.is_null() && flag.flag();
+}
+
+bool Archive::are_same(const std::string& a, const std::string& b) const {
+  if (!payloads_.contains(a) || payload(a).member != payload(b).member) return false;
+  const std::optional<Layout> first = Layout::of(payload(a).annotation);
+  const std::optional<Layout> second = Layout::of(payload(b).annotation);
+  return first && second && first->sizes == second->sizes && first->strides == second->strides &&
+         first->offset == second->offset;
+}
+
 bool Archive::is_tied(const std::string& name) const {
   const std::string& member = payload(name).member;
   return std::ranges::count_if(payloads_, [&](const auto& other) { return other.second.member == member; }) > 1;

@@ -23,6 +23,9 @@ class Archive {
 
   /// Whether another weight lies in the same memory.
   bool is_tied(const std::string& name) const;
+  bool requires_gradient(const std::string& name) const;
+  /// Whether two names are of one tensor.
+  bool are_same(const std::string& a, const std::string& b) const;
 
  private:
   struct Payload {

@@ -11,6 +11,7 @@
 #include "import/pytorch/schedule.h"
 #include "import/pytorch/signature.h"
 #include "import/pytorch/translator.h"
+#include "ops/named_weights.h"
 #include "ops/ops.h"
 #include "ops/ports.h"
 
@@ -131,10 +132,22 @@ class Reader {
     }
   }
 
+  /// Tied parameters have the name of the first, as in `named_parameters`.
+  ops::WeightName public_name(const std::string& weight) const {
+    const Names& parameters = source_.signature.parameters;
+    const auto first = std::ranges::find_if(
+        parameters, [&](const std::string& other) { return source_.archive.are_same(other, weight); });
+    if (first == parameters.end()) return {weight, false};
+    // A model that is frozen whole was frozen for its export.
+    const auto learns = [&](const std::string& name) { return source_.archive.requires_gradient(name); };
+    return {*first, learns(*first) || std::ranges::none_of(parameters, learns)};
+  }
+
   void add_weight(const std::string& name) try {
     const std::string& weight = weight_name(name);
     graph_.set_origins({weight});
-    const Item saved = source_.archive.weight(graph_, weight);
+    Item saved = source_.archive.weight(graph_, weight);
+    if (!is_complex(saved)) saved = ops::named_weight(real_tensor(saved), public_name(weight));
     if (std::ranges::count(state_, name) == 0) return translator_.define(name, saved);
     if (source_.archive.is_tied(weight))
       unsupported("the model writes to it, but it shares its memory with another weight");

@@ -16,6 +16,7 @@ void read_inputs(const Datum& module, Signature& signature) {
     const auto& [kind, fields] = alternative(specification);
     if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
       signature.weights[fields.at("arg").at("name").text()] = fields.at(kind + "_name").text();
+      if (kind == "parameter") signature.parameters.push_back(fields.at("parameter_name").text());
     } else if (kind == "user_input" || kind == "constant_input") {
       for (const std::string& name : names_in(fields["arg"])) {
         signature.inputs.emplace_back(name, position < paths.size() ? paths[position] : Names{name});

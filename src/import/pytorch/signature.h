@@ -13,6 +13,8 @@ struct Signature {
   std::vector<std::pair<std::string, Names>> inputs;
   /// For each input that is a parameter, a buffer or a constant, its name in the model and in the archive.
   std::map<std::string, std::string> weights;
+  /// Those names of the parameters, in the model's order.
+  Names parameters;
   /// The user's, each with its argument. Those that are None or strings are left out.
   Datum::Fields outputs;
   /// In a program that writes to nothing: the inputs that the model changes, with their new values.

@@ -5,11 +5,18 @@
 #include "import/pytorch/expressions.h"
 #include "import/pytorch/numbers.h"
 #include "import/pytorch/operators/operators.h"
+#include "ops/gradients.h"
 
 namespace kiln::pytorch {
 namespace {
 
 bool is_subgraph(const std::pair<std::string, Datum>& argument) { return !argument.second["as_graph"].is_null(); }
+
+bool disables_gradients(const Statement& statement) {
+  if (statement.family != "higher_order.wrap_with_set_grad_enabled") return false;
+  const Datum& is_enabled = statement.arguments.front().second["as_bool"];
+  return !is_enabled.is_null() && !is_enabled.flag();
+}
 
 bool lie_alike(const Layout& a, const Layout& b) {
   if (a.sizes != b.sizes) return false;
@@ -179,7 +186,11 @@ void Translator::inline_subgraph(const Statement& statement) {
     if (names.empty()) arguments.emplace_back(read(argument->second));
     for (const std::string& name : names) arguments.push_back(find(name));
   }
-  const std::vector<Variable> results = Translator(draft_, body, ranges_, refusals_).run(arguments);
+  std::vector<Variable> results = Translator(draft_, body, ranges_, refusals_).run(arguments);
+  for (Variable& result : results) {
+    if (disables_gradients(statement) && !is_complex(result.read()))
+      result = result.view(ops::stop_gradient(real_tensor(result.read())));
+  }
   const Names names = statement.result_names();
   for (std::size_t i = 0; i < std::min(names.size(), results.size()); ++i) define(names[i], results[i]);
 }

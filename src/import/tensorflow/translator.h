@@ -36,6 +36,7 @@ class Translator {
   Variables& variables() const { return variables_; }
   /// See `ListIsNotStacked`.
   bool stacks_lists() const { return stacks_lists_; }
+  bool is_in_function() const { return !callers_.empty(); }
   const Refusals& refusals() const { return refusals_; }
 
   /// Adds to `scope` all that `targets` need.

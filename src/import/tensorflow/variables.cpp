@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/named_weights.h"
 #include "ops/sources.h"
 #include "support/error.h"
 
@@ -18,7 +19,7 @@ Variables::Variables(Graph& outermost, Checkpoint& checkpoint, std::set<std::str
 
 Value Variables::saved(const std::string& name) {
   if (!weights_.contains(name)) {
-    const Value weight = ops::constant(outermost_, checkpoint_.value_of(name));
+    const Value weight = ops::named_weight(ops::constant(outermost_, checkpoint_.value_of(name)), {name});
     outermost_.merge_origins(weight.node(), {name});
     weights_[name] = weight;
   }

@@ -5,6 +5,7 @@
 #include "import/tflite/codes.h"
 #include "import/tflite/operators/operators.h"
 #include "import/tflite/weights.h"
+#include "ops/named_weights.h"
 
 namespace kiln::tflite {
 namespace {
@@ -97,7 +98,7 @@ Item Translator::find(Scope& scope, int index) {
     return variables_.read(variable_name(scope.subgraph, index), tensor);
   }
   if (!is_weight(tensor)) fail("nothing before it computes the tensor ", quote(tensor.name));
-  return scope.items[index] = weight(scope.draft.graph(), model_, tensor);
+  return scope.items[index] = ops::named_constant(weight(scope.draft.graph(), model_, tensor), tensor.name);
 }
 
 void Translator::translate_node(Scope& scope, const Node& node, const std::set<int>& used) {

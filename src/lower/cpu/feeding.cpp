@@ -18,12 +18,14 @@ std::optional<Filling> find_filling(const Plan& plan, std::size_t reader, Buffer
   for (std::size_t i = lifetime.first; i < reader; ++i) {
     const Step& step = plan.steps[i];
     if (step.kind == Step::Kind::kEntry || step.overwrites || plan.reads(step).contains(buffer)) return std::nullopt;
+    if (writer && intersect(plan.writes(step), plan.reads(plan.steps[*writer]))) return std::nullopt;
     if (!plan.writes(step).contains(buffer)) continue;
     std::optional<std::size_t>& role = step.kind == Step::Kind::kHalo ? halo : writer;
     if (role) return std::nullopt;
     role = i;
   }
-  return writer ? std::optional(Filling{*writer, halo}) : std::nullopt;
+  if (!writer || intersect(plan.writes(plan.steps[reader]), plan.reads(plan.steps[*writer]))) return std::nullopt;
+  return Filling{*writer, halo};
 }
 
 }  // namespace

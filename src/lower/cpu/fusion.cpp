@@ -46,10 +46,6 @@ struct Host {
   bool moves_down;
 };
 
-bool intersect(const std::set<BufferId>& a, const std::set<BufferId>& b) {
-  return std::ranges::any_of(a, [&](BufferId buffer) { return b.contains(buffer); });
-}
-
 /// Whether `access` stays within the row of `formula` that makes it, if rows of its value have `columns` elements.
 bool is_row_local(const Formula& formula, const Access& access, const Dim& columns) {
   return floor_div(flatten(access.index, access.value.shape()), columns) == formula.space.flat_row();
@@ -104,16 +100,20 @@ class Fuser {
   std::vector<Host> find_hosts(const Group& guest) const {
     std::vector<Host> hosts;
     std::set<BufferId> read_since;
+    std::set<BufferId> written_since;
     bool is_last = true;
     for (std::size_t i = groups.size(); i-- > 0;) {
       const Group& group = groups[i];
       if (group.step.kind == Step::Kind::kEntry || group.step.overwrites) break;
+      // What is updated in place has to be read first.
+      if (intersect(group.reads, guest.writes) || (is_last && groups.size() - i > kMostKernelsPassed)) break;
       if (intersect(group.writes, guest.reads)) {
-        if (group.step.kind == Step::Kind::kKernel && (is_last || !intersect(group.writes, read_since)))
-          hosts.push_back({i, !is_last});
+        const bool may_move = !intersect(group.writes, read_since) && !intersect(group.reads, written_since);
+        if (group.step.kind == Step::Kind::kKernel && (is_last || may_move)) hosts.push_back({i, !is_last});
         is_last = false;
       }
       read_since.insert(group.reads.begin(), group.reads.end());
+      written_since.insert(group.writes.begin(), group.writes.end());
     }
     return hosts;
   }

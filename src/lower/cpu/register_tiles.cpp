@@ -79,7 +79,10 @@ void pack_weights(Schedule& schedule, const Plan& plan) {
   Formula& formula = schedule.formula;
   for (const Term* term : formula.terms_under(formula.summands)) {
     std::optional<Access>& access = formula.terms[term - formula.terms.data()].access;
-    if (!access || plan.buffers[access->buffer].kind != Buffer::Kind::kWeight) continue;
+    if (!access) continue;
+    if (const auto& own = plan.places.at(access->value).packing; own && own->first.width == schedule.lanes)
+      access->packing = own->first;
+    if (plan.buffers[access->buffer].kind != Buffer::Kind::kWeight) continue;
     access->packing = packing_for(*access, schedule);
     if (access->packing) access->offset = access->packing->offset_of(access->index, access->value.shape());
   }

@@ -25,10 +25,11 @@ std::optional<std::size_t> find_sibling(const Plan& plan, const std::vector<std:
   const std::optional<BufferId> operand = multiplied_buffer(plan, parts[guest][0]);
   if (!operand) return std::nullopt;
   const std::set<BufferId> reads = plan.reads(plan.steps[guest]);
-  for (std::size_t host = guest; host-- > 0;) {
+  const std::set<BufferId> writes = plan.writes(plan.steps[guest]);
+  for (std::size_t host = guest; host-- > 0 && guest - host <= kMostKernelsPassed;) {
     const Step& step = plan.steps[host];
-    const auto is_read = [&](BufferId buffer) { return reads.contains(buffer); };
-    if (step.kind == Step::Kind::kEntry || step.overwrites || std::ranges::any_of(plan.writes(step), is_read)) break;
+    if (step.kind == Step::Kind::kEntry || step.overwrites) break;
+    if (intersect(plan.writes(step), reads) || intersect(plan.reads(step), writes)) break;
     if (parts[host].size() < kMostSiblings && multiplied_buffer(plan, parts[host][0]) == operand) return host;
   }
   return std::nullopt;

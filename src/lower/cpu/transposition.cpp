@@ -56,6 +56,17 @@ void emit(Frame& frame, const Schedule& schedule, const Share& share) {
   });
 }
 
+/// Whether all that the stage loads runs straight on along the axes from `first` to `last`, the last of which is short.
+bool lie_together(const Problem& problem, const Shape& shape, std::int64_t first, std::int64_t last) {
+  if (!is_static(shape) || shape[last].value() * 4 >= problem.target.vector_bytes) return false;
+  const auto [from, to] = std::pair(shape.begin() + first, shape.begin() + last + 1);
+  const Space space{product({shape.begin(), from}), product({from, to}), product({to, shape.end()})};
+  if (!space.row().atom()) return false;
+  return std::ranges::all_of(make_formula(problem.plan, problem.stage, space).terms, [&](const Term& term) {
+    return !term.access || slope(term.access->offset, space.row()) == 1;
+  });
+}
+
 }  // namespace
 
 std::optional<Schedule> schedule_transposition(const Problem& problem) {
@@ -64,7 +75,11 @@ std::optional<Schedule> schedule_transposition(const Problem& problem) {
   std::optional<Schedule> best;
   for (std::int64_t axis = 0; axis < column_axis(shape); ++axis) {
     if (shape[axis] == 1) continue;
-    const Space space{product({shape.begin(), shape.begin() + axis}), shape[axis],
+    // Short axes, such as a filter's, fill a vector only together.
+    std::int64_t first = axis;
+    while (first > 0 && lie_together(problem, shape, first - 1, axis)) --first;
+    const Space space{product({shape.begin(), shape.begin() + first}),
+                      product({shape.begin() + first, shape.begin() + axis + 1}),
                       product({shape.begin() + axis + 1, shape.end()})};
     Schedule schedule{"transposition", emit, make_formula(problem.plan, problem.stage, space)};
     const Formula& formula = schedule.formula;

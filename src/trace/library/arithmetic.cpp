@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ops/gradients.h"
 #include "ops/ops.h"
 #include "ops/special_functions.h"
 #include "trace/library.h"
@@ -110,6 +111,7 @@ Section arithmetic_section() {
               {"rint(x)", "Rounds to the nearest whole float. Halves go to the even one.", of_real<round_half_even>},
               {"round(x, decimals=0)", "Rounds to that many digits after the point. Halves go to the even one.",
                [](Common x, std::int64_t decimals) { return round_decimals(x, decimals, round_half_even); }},
+              {"stop_gradient(x)", "`x` itself, as a constant to [`kiln.grad`](training.md).", stop_gradient},
               {"nan_to_num(x, *, nan=0.0, posinf=None, neginf=None)",
                "Replaces NaNs and infinities. By default an infinity becomes the greatest finite number of its sign.",
                finite_numbers},

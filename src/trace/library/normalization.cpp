@@ -4,6 +4,7 @@
 #include "ops/operands.h"
 #include "ops/ops.h"
 #include "ops/statistics.h"
+#include "ops/training_mode.h"
 #include "trace/library.h"
 #include "trace/library/layer_settings.h"
 
@@ -41,13 +42,16 @@ Value rms_normalized(Real x, const OptionalReal& weight, const Ints& axis, std::
 }
 
 Value batch_normalized(Real x, Real mean, Real variance, const OptionalReal& weight, const OptionalReal& bias,
-                       double eps) {
+                       double eps, bool training, double momentum) {
   ops::expect_rank(x, 2);
   const auto or_all = [&](const OptionalReal& given, double neutral) {
     return given ? Value(*given) : ops::full(x.graph(), {x.dtype(), {x.dim(1)}}, neutral);
   };
   const Value scale = or_all(weight, 1);
-  return ops::batch_norm(x, scale, or_all(bias, 0), mean, variance, checked_eps(eps));
+  const Value shift = or_all(bias, 0);
+  if (!(momentum >= 0 && momentum <= 1)) fail("momentum must be from 0 to 1");
+  return training ? ops::training_batch_norm(x, scale, shift, mean, variance, checked_eps(eps), momentum)
+                  : ops::batch_norm(x, scale, shift, mean, variance, checked_eps(eps));
 }
 
 Value response_normalized(Real x, std::int64_t size, double alpha, double beta, double k) {
@@ -77,9 +81,10 @@ Section normalization_section() {
            "`x / sqrt(mean(x * x) + eps) * weight`, with the mean along `axis`. `weight` has the extents of those "
            "axes. `eps` defaults to the machine epsilon of float32, or for float64 to its own.",
            rms_normalized},
-          {"batch_norm(x, mean, var, weight=None, bias=None, eps=1e-5)",
+          {"batch_norm(x, mean, var, weight=None, bias=None, eps=1e-5, training=False, momentum=0.1)",
            "`(x - mean) / sqrt(var + eps) * weight + bias`, with stored statistics. `x` is `[N, C, ...]`, and the "
-           "others are `[C]`.",
+           "others are `[C]`. With `training` it takes the statistics of the batch, and a [Trainer](training.md) moves "
+           "`mean` and `var` towards those by `momentum`.",
            batch_normalized},
           {"group_norm(x, groups, weight=None, bias=None, eps=1e-5)",
            "Standardises each of `groups` runs of channels in each sample. `x` is `[N, C, ...]`, and `weight` and "

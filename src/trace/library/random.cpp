@@ -9,6 +9,7 @@
 #include "ops/rearranging.h"
 #include "ops/reinterpret.h"
 #include "ops/requirements.h"
+#include "ops/training_mode.h"
 #include "trace/library.h"
 #include "trace/operands.h"
 #include "trace/sizes.h"
@@ -119,10 +120,14 @@ Section random_section() {
            "int64 from `low` up to but not including `high`, which broadcast to `shape`.", whole_numbers},
           {"multinomial(key, probabilities, num_samples=1)",
            "Draws int64 positions in the last axis, with replacement and as PyTorch does, as [..., num_samples]. The "
-           "probabilities need "
-           "not "
-           "sum to one.",
+           "probabilities need not sum to one.",
            drawn_classes},
+          {"dropout(x, rate, key=None)",
+           "Makes zero of each element with the probability `rate`, and divides the others by `1 - rate`. Without a "
+           "key each run draws a new one, and a [Trainer](training.md) draws it from its seed.",
+           [](Real x, double rate, const std::optional<Value>& key) {
+             return dropout(x, key ? key_of(*key) : fresh_key(x.graph()), rate);
+           }},
       }};
 }
 

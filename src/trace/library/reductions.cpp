@@ -1,4 +1,5 @@
 // Combining the elements along axes.
+#include "ops/gradients.h"
 #include "ops/norms.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
@@ -96,7 +97,9 @@ Section reduction_section() {
           {"var(x, axis=None, *, ddof=0, keepdims=False)", "The variance. It divides by the count less `ddof`.",
            spread_of},
           {"std(x, axis=None, *, ddof=0, keepdims=False)", "The square root of `var`.",
-           [](Real x, const Axes& axes, std::int64_t lost, bool keep) { return sqrt(spread_of(x, axes, lost, keep)); }},
+           [](Real x, const Axes& axes, std::int64_t lost, bool keep) {
+             return sqrt(flat_at_zero(spread_of(x, axes, lost, keep)));
+           }},
           {"median(x, axis=None, *, keepdims=False)",
            "The middle element along one axis, or the mean of the two. NaN if there is one.", median_of},
           {"max(x, axis=None, *, keepdims=False)", "The greatest element, or NaN if there is one.", extreme<kMax>},

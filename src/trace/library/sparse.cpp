@@ -61,8 +61,8 @@ Argument transposed(const Sparse& matrix) {
     return to_argument(result);
   }
   const auto& [blocks, positions, offsets] = *matrix.rows;
-  result.rows = sorted_into_rows(transpose(blocks, {0, 2, 1}), cast(positions, DType::kInt64), matrix.block_rows(),
-                                 floor_div(matrix.shape[1], blocks.dim(2)));
+  result.rows = sorted_into_rows(transpose(blocks, {0, 2, 1}), cast(positions, DType::kInt64),
+                                 matrix.rows->block_rows(), floor_div(matrix.shape[1], blocks.dim(2)));
   return to_argument(result);
 }
 

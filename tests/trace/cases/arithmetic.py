@@ -35,6 +35,7 @@ DOMAINS = {
 }
 
 CASES = [
+    Case("stop_gradient", ops.stop_gradient, [normal("n=4", 3)], numpy=lambda x: x),
     *(like_numpy(name, inputs) for name in OF_TWO for inputs in (PAIR, WHOLE)),
     *(like_numpy(name, ODD_PAIR) for name in ("maximum", "minimum", "fmax", "fmin", "divide", "logaddexp")),
     *(like_numpy(name, TRUTHS) for name in ("add", "multiply", "maximum", "minimum")),

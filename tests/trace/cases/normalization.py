@@ -1,3 +1,5 @@
+import numpy as np
+
 from kiln import ops
 from tests.trace.case import Case, given, normal, uniform
 from tests.trace.functional import like_torch
@@ -51,4 +53,10 @@ CASES = [
     ),
     like_torch("local_response_norm", [uniform(-99, 99, 2, 5, 3)], 3),
     like_torch("local_response_norm", [IMAGE], 4, alpha=0.7, beta=0.6, k=2.0),
+    Case(
+        "batch_norm",
+        lambda x, w, b: ops.batch_norm(x, np.zeros(3, "f4"), np.ones(3, "f4"), w, b, training=True),
+        [normal("n=4", 3, 5), normal(3), normal(3)],
+        numpy=lambda x, w, b: (x - x.mean((0, 2))[:, None]) * (w / np.sqrt(x.var((0, 2)) + 1e-5))[:, None] + b[:, None],
+    ),
 ]

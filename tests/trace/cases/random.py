@@ -34,7 +34,17 @@ def drawn_columns(key, x):
     return np.array([np.searchsorted(*row) for row in zip(totals, shares, strict=True)])
 
 
+def dropped(x):
+    y = ops.dropout(x, 0.25, ops.threefry_key(7))
+    return (
+        ops.all(ops.isclose(y * 0.75, x) | (y == 0)),
+        abs((y == 0).mean() - 0.25) < 0.1,
+        ops.where(y == 0, x, y * 0.75),
+    )
+
+
 CASES = [
+    Case("dropout", dropped, [normal("n=4", 50)], numpy=lambda x: (np.True_, np.True_, x)),
     Case("threefry_key", ops.threefry_key, [given(2**32 * 5 + 7, "int64")], numpy=lambda _: np.uint32([7, 5])),
     Case("threefry", ops.threefry, [KEY, integers(0, 2**32, "n=3", 7, 2, dtype="uint32")], numpy=threefry),
     Case(

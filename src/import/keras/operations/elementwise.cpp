@@ -3,6 +3,7 @@
 
 #include "import/keras/operations/arguments.h"
 #include "ops/arithmetic.h"
+#include "ops/gradients.h"
 #include "ops/special_functions.h"
 
 namespace kiln::keras {
@@ -177,7 +178,7 @@ LayerClasses elementwise_operations() {
       {"sqrt", of_float<kSqrt>},
       {"square", [](Call& call) { return squared(subject(call)); }},
       {"squared_difference", formula_of_pair<squared_difference>},
-      {"stop_gradient", unchanged},
+      {"stop_gradient", [](Call& call) { return stop_gradient(unchanged(call)); }},
       {"subtract", of_pair<kSub>},
       {"tan", of_float<kTan>},
       {"tanh", of_float<kTanh>},

@@ -2,6 +2,7 @@
 #include "import/onnx/operators/operators.h"
 #include "ops/norms.h"
 #include "ops/statistics.h"
+#include "ops/training_mode.h"
 
 namespace kiln::onnx {
 namespace {
@@ -51,7 +52,8 @@ Values training_batch_normalization(Call& call) {
     const Value kept = reshape(cast(before, x.dtype()), present.shape()) * momentum;
     return cast(present * (1 - momentum) + kept, before.dtype());
   };
-  return {batch_norm(call.input(0), call.input(1), call.input(2), average, spread, epsilon(call)),
+  return {training_batch_norm(call.input(0), call.input(1), call.input(2), call.input(3), call.input(4), epsilon(call),
+                              1 - momentum),
           running(call.input(3), average), running(call.input(4), spread)};
 }
 

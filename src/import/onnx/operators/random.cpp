@@ -5,6 +5,7 @@
 
 #include "import/onnx/operators/operators.h"
 #include "ops/requirements.h"
+#include "ops/training_mode.h"
 
 namespace kiln::onnx {
 namespace {
@@ -66,6 +67,9 @@ Values dropout(Call& call) {
   require_all(map(Function::kAnd, {less_equal(scalar_like(ratio, 0), ratio), less(ratio, scalar_like(ratio, 1))}),
               {"the ratio must be at least 0 and less than 1"});
   const Words key = seed ? seeded_key(graph, *seed, call.iterations()) : fresh_key(graph);
+  // This form is one that a trained graph leaves out.
+  if (const auto rate = call.evaluator().known_reals(ratio))
+    return {ops::dropout(x, key, rate->front()), dropout_mask(key, x.shape(), rate->front())};
   const Value kept = less_equal(ratio, random_uniform(key, wide.type()));
   return {cast(wide * cast(kept, wide.dtype()) / (1.0 - ratio), x.dtype()), kept};
 }

@@ -3,6 +3,7 @@
 #include "import/pytorch/operators/operators.h"
 #include "ops/batched_attention.h"
 #include "ops/norms.h"
+#include "ops/training_mode.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -12,10 +13,12 @@ using namespace ops;
 /// The second result is the logarithm of each query's sum of exponentials.
 Values dot_product_attention(Call& call) {
   call.ignore("enable_gqa");
-  if (call.real("dropout_p", 0) != 0) unsupported("its dropout is not supported; call model.eval() before exporting");
-  const Attended steps = attend_in_batches({call.operand("query"), call.operand("key"), call.operand("value")},
-                                           call.optional_tensor("attn_mask"), call.flag("is_causal"),
-                                           call.has("scale") ? std::optional(call.real("scale")) : std::nullopt);
+  const auto dropped = [rate = call.real("dropout_p", 0)](Value weights) {
+    return rate == 0 ? weights : dropout(weights, fresh_key(weights.graph()), rate);
+  };
+  const Attended steps = attend_in_batches(
+      {call.operand("query"), call.operand("key"), call.operand("value")}, call.optional_tensor("attn_mask"),
+      call.flag("is_causal"), call.has("scale") ? std::optional(call.real("scale")) : std::nullopt, dropped);
   return call.result_count() == 1 ? Values{steps.output} : Values{steps.output, log_sum_exp(steps.scores, {3})};
 }
 

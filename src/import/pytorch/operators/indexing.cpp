@@ -1,6 +1,7 @@
 // Reading and writing elements that tensors of indices or masks pick.
 #include <algorithm>
 #include "import/pytorch/operators/operators.h"
+#include "ops/gradients.h"
 #include "ops/lookups.h"
 #include "ops/ordering.h"
 #include "ops/requirements.h"
@@ -97,14 +98,29 @@ Value taken_along(Call& call) {
 
 Value masked_elements(Call& call) { return take_masked(call.self(), call.tensor("mask")); }
 
+Value rows_of_table(Call& call, Value table, Value indices) {
+  const Value rows = gather(table, {indices});
+  if (!call.flag("scale_grad_by_freq")) return rows;
+  const Value none = full(call.graph(), {DType::kFloat32, {table.dim(0)}}, 0);
+  const Value uses =
+      scatter(none, full(call.graph(), {DType::kFloat32, indices.shape()}, 1), {indices}, Function::kAdd);
+  return scale_gradient(rows, expand_dims(1.0 / gather(uses, {indices}), {-1}));
+}
+
 Value embedded(Call& call) {
-  call.ignore({"padding_idx", "scale_grad_by_freq", "sparse"});
-  return gather(call.tensor("weight"), {call.tensor("indices")});
+  call.ignore("sparse");
+  const Value indices = call.tensor_as("indices", DType::kInt64);
+  const Value rows = rows_of_table(call, call.tensor("weight"), indices);
+  const Dim padding = call.offset("padding_idx", -1);
+  if (padding == -1) return rows;
+  // The row for padding is not trained.
+  const Value is_padding = equal(indices, dimension(call.graph(), padding));
+  return scale_gradient(rows, expand_dims(map(Function::kNot, {is_padding}), {-1}));
 }
 
 Value embedded_bags(Call& call) {
   enum Mode { kSum, kMean, kMax };
-  call.ignore({"scale_grad_by_freq", "sparse"});
+  call.ignore("sparse");
   const Value indices = call.tensor_as("indices", DType::kInt64);
   const Value offsets = call.tensor_as("offsets", DType::kInt64);
   const Dim count = offsets.dim(0) - call.flag("include_last_offset");
@@ -113,7 +129,7 @@ Value embedded_bags(Call& call) {
   const bool wraps = call.statement().family == "embedding_bag" && call.integer("padding_idx", 0) < 0;
   const Dim padding = call.offset("padding_idx", -1) + (wraps ? call.tensor("weight").dim(0) : Dim(0));
   bags = where(equal(indices, dimension(call.graph(), padding)), scalar_like(bags, -1), bags);
-  Value rows = gather(call.operand("weight"), {indices});
+  Value rows = rows_of_table(call, call.operand("weight"), indices);
   if (call.has("per_sample_weights")) rows = rows * expand_dims(call.operand("per_sample_weights"), {1});
   const std::int64_t mode = call.integer("mode", kSum);
   const Value total = reduce_segments(mode == kMax ? Function::kMax : Function::kAdd, rows, bags, count);

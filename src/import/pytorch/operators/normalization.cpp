@@ -4,6 +4,7 @@
 #include "import/pytorch/operators/operators.h"
 #include "ops/norms.h"
 #include "ops/statistics.h"
+#include "ops/training_mode.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -71,15 +72,25 @@ Values group_norm(Call& call) {
   return {y, mean(source, axes), squeeze(inverse_deviation(call, source, axes), axes)};
 }
 
+Value channels_or(Call& call, const char* name, Value x, double neutral) {
+  return call.has(name) ? call.tensor(name) : full(call.graph(), {x.dtype(), {x.dim(1)}}, neutral);
+}
+
 Value with_statistics(Call& call, Value x, Value center, Value spread) {
-  const auto parameter = [&](const char* name, double neutral) {
-    return call.has(name) ? call.tensor(name) : full(call.graph(), {x.dtype(), {x.dim(1)}}, neutral);
-  };
-  return batch_norm(x, parameter("weight", 1), parameter("bias", 0), center, spread, epsilon_of(call));
+  const Value scale = channels_or(call, "weight", x, 1);
+  return batch_norm(x, scale, channels_or(call, "bias", x, 0), center, spread, epsilon_of(call));
+}
+
+Value with_batch_statistics(Call& call, Value x, const Ints& axes) {
+  if (!call.has("running_mean")) return scaled_and_shifted(call, standardize(x, axes, epsilon_of(call)), per_channel);
+  const Values operands{channels_or(call, "weight", x, 1), channels_or(call, "bias", x, 0), call.tensor("running_mean"),
+                        call.tensor("running_var")};
+  return training_batch_norm(x, operands[0], operands[1], operands[2], operands[3], epsilon_of(call),
+                             call.real("momentum"));
 }
 
 /// The running mean and variance, moved towards those of `x` over `axes`. Each is averaged over what else is left.
-Values moved_statistics(Call& call, Value x, const Ints& axes) {
+Values next_statistics(Call& call, Value x, const Ints& axes) {
   const double momentum = call.real("momentum");
   if (!call.has("running_mean")) return {};
   const Value count = cast(dimension(call.graph(), product(permuted(x.shape(), axes))), x.dtype());
@@ -109,10 +120,8 @@ Values batch_normalized(Call& call) {
   }
   Ints axes = axes_between(1, x.rank());
   axes[0] = 0;
-  const Value center = mean(x, axes);
-  Values results{with_statistics(call, x, center, flattened(variance(x, axes))), center,
-                 flattened(inverse_deviation(call, x, axes))};
-  const Values moved = moved_statistics(call, x, axes);
+  Values results{with_batch_statistics(call, x, axes), mean(x, axes), flattened(inverse_deviation(call, x, axes))};
+  const Values moved = next_statistics(call, x, axes);
   if (!call.statement().family.ends_with("_functional")) update_statistics(call, moved);
   results.insert(results.end(), moved.begin(), moved.end());
   return results;
@@ -125,7 +134,7 @@ Value instance_norm(Call& call) {
   if (!call.flag("use_input_stats"))
     return with_statistics(call, x, call.tensor("running_mean"), call.tensor("running_var"));
   const Ints axes = axes_between(2, x.rank());
-  update_statistics(call, moved_statistics(call, x, axes));
+  update_statistics(call, next_statistics(call, x, axes));
   return scaled_and_shifted(call, standardize(x, axes, epsilon_of(call)), per_channel);
 }
 

@@ -1,8 +1,10 @@
 // Random numbers, which are new in each run and are not those that PyTorch would draw.
 #include "ops/random.h"
 #include "import/pytorch/operators/operators.h"
+#include "ops/operands.h"
 #include "ops/ordering.h"
 #include "ops/sorting.h"
+#include "ops/training_mode.h"
 
 namespace kiln::pytorch {
 namespace {
@@ -51,9 +53,20 @@ Values dropped_out(Call& call) {
   const Value x = call.self();
   const double share = call.real("p");
   if (!call.flag("train", true) || share == 0) return {x, full(call.graph(), {DType::kBool, x.shape()}, 1)};
-  const Value draws = unit_draws(call);
-  const Value kept = less_equal(scalar_like(draws, share), draws);
-  return {call.operand() * cast(kept, draws.dtype()) * (share == 1 ? 0 : 1 / (1 - share)), kept};
+  const Words key = fresh_key(call.graph());
+  return {dropout(x, key, share), dropout_mask(key, x.shape(), share)};
+}
+
+/// One draw serves a whole channel.
+Value dropped_channels(Call& call) {
+  const Value x = call.self();
+  const double share = call.real("p");
+  if (!call.flag("train") || share == 0) return x;
+  expect_rank(x, 2);
+  Shape channels(x.rank(), 1);
+  std::copy_n(x.shape().begin(), 2, channels.begin());
+  const Value ones = full(call.graph(), {x.dtype(), channels}, 1);
+  return x * dropout(ones, fresh_key(call.graph()), share);
 }
 
 Value idle_dropout(Call& call) {
@@ -83,7 +96,7 @@ Operators random_operators() {
       {"bernoulli", coin_flips},
       {"dropout", dropped_out, Sharing::kIfUnchanged},
       {"feature_alpha_dropout", idle_dropout, Sharing::kIfUnchanged},
-      {"feature_dropout", idle_dropout, Sharing::kIfUnchanged},
+      {"feature_dropout", dropped_channels, Sharing::kIfUnchanged},
       {"multinomial", weighted_draws},
       {"native_dropout", dropped_out},
       {"normal", normal_draws},

@@ -14,16 +14,15 @@ Values initial_state(Call& call) {
 template <StackCell kCell>
 Values stacked_layers(Call& call) {
   if (call.has("batch_sizes")) unsupported("a packed sequence is not supported; pass the padded one");
-  const bool is_training = call.flag("train");
-  if (call.real("dropout") != 0 && is_training)
-    unsupported("its dropout is not supported; call model.eval() before exporting");
+  const double rate = call.real("dropout");
   const Values parameters = call.tensors("params");
   const Values initial = initial_state(call);
   const bool has_biases = call.flag("has_biases");
   // With proj_size the hidden state is narrower than the memory, and each layer has one more matrix.
   const bool projects = initial.front().dim(-1) != initial.back().dim(-1);
   const std::size_t each = (has_biases ? 4 : 2) + projects;
-  RecurrentStack layers{.cell = kCell, .bidirectional = call.flag("bidirectional")};
+  RecurrentStack layers{
+      .cell = kCell, .bidirectional = call.flag("bidirectional"), .dropout = call.flag("train") ? rate : 0};
   const std::size_t directions = layers.bidirectional ? 2 : 1;
   if (parameters.size() != (call.size("num_layers") * std::int64_t(each * directions)).value())
     fail("its ", parameters.size(), " weights do not suit its layers");

@@ -1,5 +1,6 @@
 // Reductions and running totals.
 #include "import/pytorch/operators/operators.h"
+#include "ops/gradients.h"
 #include "ops/norms.h"
 
 namespace kiln::pytorch {
@@ -133,8 +134,8 @@ Operators reduction_operators() {
       {"nansum", [](Call& call) { return reduced_by(call, kAdd, without_nans(call.operand())); }},
       {"norm", norm_of},
       {"prod", reduction<kMul>},
-      {"std", [](Call& call) { return sqrt(corrected_variance(call)); }},
-      {"std_mean", [](Call& call) { return Values{sqrt(corrected_variance(call)), average(call)}; }},
+      {"std", [](Call& call) { return sqrt(flat_at_zero(corrected_variance(call))); }},
+      {"std_mean", [](Call& call) { return Values{sqrt(flat_at_zero(corrected_variance(call))), average(call)}; }},
       {"sum", reduction<kAdd>},
       {"trace", [](Call& call) { return sum(diagonal_of(call.operand(), 0, 0, 1), {-1}); }},
       {"var", corrected_variance},

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include "import/pytorch/operators/operators.h"
 #include "import/shaping.h"
+#include "ops/gradients.h"
 #include "ops/rearranging.h"
 
 namespace kiln::pytorch {
@@ -112,7 +113,7 @@ Operators view_operators() {
       {"broadcast_to", expanded, kAlways},
       {"clone", unchanged},
       {"contiguous", unchanged, kIfUnchanged},
-      {"detach", unchanged, kAlways},
+      {"detach", [](Call& call) { return stop_gradient(call.self()); }, kAlways},
       {"expand", expanded, kAlways},
       {"expand_as", expanded, kAlways},
       {"flatten", merged, kIfStridesAllow},

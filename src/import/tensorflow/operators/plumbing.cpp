@@ -3,6 +3,8 @@
 #include "import/tensorflow/invocation.h"
 #include "import/tensorflow/tensors.h"
 #include "import/tensorflow/translator.h"
+#include "ops/gradients.h"
+#include "ops/named_weights.h"
 #include "tensorflow/schema.pb.h"
 
 namespace kiln::tensorflow {
@@ -16,7 +18,11 @@ Operands stored_constant(Invocation& call) {
   const proto::TensorProto& stored = attribute_of(*call.operation().node, "value").tensor();
   if (stored.dtype() == proto::DT_STRING) return {Opaque{join(stored.string_val(), " ").substr(0, kLongestMessage)}};
   const ModelFile& file = call.translator().file();
-  if (!part_type(type_name(stored.dtype()))) return {add_constant(call.graph(), stored, file)};
+  if (!part_type(type_name(stored.dtype()))) {
+    const Value x = add_constant(call.graph(), stored, file);
+    // The weights of a frozen graph are constants. Those in functions have no names of their own.
+    return {call.translator().is_in_function() ? x : ops::named_constant(x, call.operation().name)};
+  }
   return {Complex{add_constant_part(call.graph(), stored, file, false),
                   add_constant_part(call.graph(), stored, file, true)}};
 }
@@ -25,6 +31,11 @@ Operands stored_constant(Invocation& call) {
 Operands pass_on(Invocation& call) {
   call.ignore({"shape", "frame_name", "is_constant", "parallel_iterations", "message", "first_n", "summarize"});
   return {call.operand(0)};
+}
+
+Operands without_gradient(Invocation& call) {
+  const Operands same = pass_on(call);
+  return std::holds_alternative<Value>(same[0]) ? Operands{ops::stop_gradient(call.tensor(0))} : same;
 }
 
 /// It is translated inside the side that is taken.
@@ -62,8 +73,8 @@ StructuralOperators plumbing_operators() {
       {"PlaceholderWithDefault", pass_on},
       {"Identity", pass_on},
       {"IdentityN", [](Invocation& call) { return call.operands(); }},
-      {"StopGradient", pass_on},
-      {"PreventGradient", pass_on},
+      {"StopGradient", without_gradient},
+      {"PreventGradient", without_gradient},
       {"Snapshot", pass_on},
       {"DeepCopy", pass_on},
       {"GuaranteeConst", pass_on},

@@ -1,4 +1,4 @@
-#include "trace/inlining.h"
+#include "import/inlining.h"
 
 #include <map>
 
@@ -7,7 +7,7 @@
 #include "ops/ports.h"
 #include "support/error.h"
 
-namespace kiln::trace {
+namespace kiln {
 namespace {
 
 using namespace ops;
@@ -51,7 +51,10 @@ class Inliner {
 
  private:
   Dim replaced(const Dim& dim) const {
-    return substitute(dim, [&](const Atom& symbol) { return std::optional(symbols_.at(symbol.name)); });
+    return substitute(dim, [&](const Atom& symbol) {
+      const auto found = symbols_.find(symbol.name);
+      return found == symbols_.end() ? std::nullopt : std::optional(found->second);
+    });
   }
 
   Shape replaced(Shape shape) const {
@@ -151,4 +154,4 @@ Values call_graph(Draft& draft, const Graph& callee, const Values& operands) {
   return inliner.copy(callee, operands);
 }
 
-}  // namespace kiln::trace
+}  // namespace kiln

@@ -1,0 +1,1 @@
+kiln_layer(autodiff USES import ops passes reference)
