@@ -26,7 +26,7 @@ class Session:
 
     def __init__(self, engine: Engine) -> None:
         if engine.environment:
-            sys.path.append(sysconfig.get_path("purelib", vars={"base": CACHE / engine.environment}))
+            sys.path.insert(0, sysconfig.get_path("purelib", vars={"base": CACHE / engine.environment}))
         importlib.import_module(engine.package)  # Not part of the time to compile or load a model.
         self._engine = engine
 
