@@ -101,6 +101,15 @@ void add_quantizers(const Graph& graph, const Values& sources, Obstacles& obstac
   }
 }
 
+void add_terms(Totals& totals, const Values& operands, const Flags& wanted, const Values& terms) {
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    if (!terms[i] || !wanted[i]) continue;
+    // A rule may find a size in another form.
+    const Value x = operands[i];
+    totals.add(x, require_shape(terms[i], x.shape(), {"a gradient of ", x.shape(), " is ", terms[i].shape()}));
+  }
+}
+
 }  // namespace
 
 void Obstacles::add(const Node& node, const std::string& reason) { lines_.insert(error_prefix(node.origins) + reason); }
@@ -142,13 +151,7 @@ Values pull_back(Draft& draft, const PullBack& request, Obstacles& obstacles) {
     if (std::ranges::count(wanted, true) > 0 && gradients != Values(gradients.size())) {
       const Node& primal = recomputation.stand_in(*node);
       graph.set_origins(node->origins);
-      const Values terms = apply_rule({draft, primal, gradients, wanted, obstacles});
-      for (std::size_t i = 0; i < terms.size(); ++i) {
-        if (!terms[i] || !wanted[i]) continue;
-        // A rule may find a size in another form.
-        const Value x = node->operands[i];
-        totals.add(x, require_shape(terms[i], x.shape(), {"a gradient of ", x.shape(), " is ", terms[i].shape()}));
-      }
+      add_terms(totals, node->operands, wanted, apply_rule({draft, primal, gradients, wanted, obstacles}));
     }
     for (auto [use, end] = completed.equal_range(node->id); use != end; ++use) {
       const Value gradient = found[use->second] = totals.of(request.sources[use->second]);

@@ -51,6 +51,17 @@ bool is_scattered(const Dim& offset, const Factors& factors) {
   return scattered;
 }
 
+/// Takes `element` to the value behind its views. Gives the last view that repeats no element of that.
+Value follow_views(Element& element) {
+  Value last = element.value;
+  while (element.value->op->is_view()) {
+    const bool repeats = element.value->is(Primitive::kBroadcast) || element.value->is(Primitive::kWindow);
+    element = through_view(element);
+    if (repeats) last = element.value;
+  }
+  return last;
+}
+
 Values under_sum(const Node& anchor) {
   const Factors factors = anchor.factors();
   const double reads = typical(product(factors.parallel)) * typical(product(factors.reduced));
@@ -58,12 +69,7 @@ Values under_sum(const Node& anchor) {
   for (std::size_t i = 0; i < anchor.operands.size(); ++i) {
     if (ops::is_packed(anchor.operands[i].node())) continue;
     Element element{anchor.operands[i], factors.operands[i]};
-    Value candidate = element.value;  // the last view that repeats no element
-    while (element.value->op->is_view()) {
-      const bool repeats = element.value->is(Primitive::kBroadcast) || element.value->is(Primitive::kWindow);
-      element = through_view(element);
-      if (repeats) candidate = element.value;
-    }
+    Value candidate = follow_views(element);
     if (candidate == element.value) continue;
     const double reuse = reads / typical(product(candidate.shape()));
     Dim offset = flatten(element.index, element.value.shape());
