@@ -33,6 +33,7 @@ constexpr double kWeightBytesPerCycle = 8;
 constexpr double kWindowDiscount = 2.5;
 /// A sparse product loads a vector for each multiply-add, from the second level of the cache.
 constexpr double kTableBytesPerCycle = 36;
+constexpr double kLeastCyclesPerVector = 1.4;
 constexpr double kLeastCyclesPerEntry = 4;
 /// For the end of a row, which the CPU does not foresee.
 constexpr double kRowCycles = 30;
@@ -68,7 +69,9 @@ double time_ratio(double m, double k, const SparseRows& matrix, double panel, bo
   const double arithmetic = m * n * k * sizeof(float) / target.vector_bytes * kDenseVectorCycles;
   const double dense =
       std::max(arithmetic / (has_window ? kWindowDiscount : 1), n * k * sizeof(float) / kWeightBytesPerCycle);
-  const double entry = std::max(panel * sizeof(float) / kTableBytesPerCycle, kLeastCyclesPerEntry);
+  const double bytes = panel * sizeof(float);
+  const double entry = std::max(
+      {bytes / kTableBytesPerCycle, bytes / target.vector_bytes * kLeastCyclesPerVector, kLeastCyclesPerEntry});
   const double rows = typical(matrix.positions.dim(0)) * entry + n * kRowCycles;
   return (std::ceil(m / panel) * rows + m * (k + n) * kTransposeCycles) / dense;
 }

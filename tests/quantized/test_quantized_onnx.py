@@ -5,6 +5,7 @@ import logging
 import ml_dtypes
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnxruntime import quantization
 
@@ -41,6 +42,13 @@ class Samples:
         self.get_next = lambda rest=iter([inputs]): next(rest, None)  # noqa: B008
 
 
+def run_without_saturation(model, inputs):
+    """On a CPU without VNNI, ONNX Runtime's sums of uint8 are exact only with this setting, which its optimiser applies."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+
+
 def distance(a, b):
     return np.linalg.norm(a - b)
 
@@ -75,7 +83,8 @@ def test_a_quantised_network(form, per_channel, activations, weights, tmp_path, 
         if form == "dynamic"
         else on_every_target(quantized, inputs)[0]
     )
-    assert distance(y, original) <= 1.5 * distance(run_onnxruntime(quantized, inputs)[0], original)
+    peer = run_without_saturation if activations is np.uint8 else run_onnxruntime
+    assert distance(y, original) <= 1.5 * distance(peer(quantized, inputs)[0], original)
     assert compiled.outputs[0].dtype == F
 
 
