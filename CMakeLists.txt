@@ -24,7 +24,7 @@ endforeach()
 if(NOT KILN_COMPILER)
   return()
 endif()
-foreach(layer target ir ops reference hdf5 import trace passes autodiff train
+foreach(layer target ir ops reference hdf5 import trace passes autodiff train shard
     loop lower codegen driver verify profile tune quantize cli)
   add_subdirectory(src/${layer})
 endforeach()

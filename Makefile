@@ -19,7 +19,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # With paths relative to the checkout, clones share their compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: setup demo test test-full wheel bench bench-formats bench-functions bench-compressed bench-training models frameworks lint format system-packages
+.PHONY: setup demo test test-full wheel bench bench-formats bench-functions bench-compressed bench-training bench-sharding models frameworks lint format system-packages
 
 setup: .venv/dev.installed
 	cmake --preset dev --log-level=WARNING
@@ -51,7 +51,7 @@ wheel: .venv/wheel.installed
 
 bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
 	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)
-	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats bench-functions bench-compressed bench-training)
+	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats bench-functions bench-compressed bench-training bench-sharding)
 
 bench-formats: setup frameworks
 	@$(BIN)/python -m bench.formats $(ONLY) $(OPTIONS)
@@ -67,6 +67,11 @@ bench-compressed: setup frameworks
 bench-training: setup $(TORCH_VENV)/export.installed
 	@$(TORCH_VENV)/bin/python -m bench.training.networks
 	@$(BIN)/python -m bench.training $(ONLY) $(OPTIONS)
+
+bench-sharding: setup $(TORCH_VENV)/export.installed
+	@$(MAKE) --no-print-directory models ONLY="vit resnet18 minilm gpt2_step"
+	@$(TORCH_VENV)/bin/python -m bench.training.networks
+	@$(BIN)/python -m bench.sharding $(ONLY) $(OPTIONS)
 
 frameworks: $(FRAMEWORKS)
 

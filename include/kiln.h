@@ -76,6 +76,7 @@ typedef struct kiln_port {
   const char* const* symbols; /* the name of each such size, and NULL for the others */
   int64_t overwrites;         /* for an output, the index of the input that it updates in place; otherwise -1 */
   kiln_role role;             /* one of the constants above */
+  const int64_t* starts;      /* if this rank has only a part of it, where that starts in the whole; otherwise NULL */
 } kiln_port;
 
 /* An output of a run: dense and row-major. */

@@ -18,8 +18,8 @@ function(kiln_module name layer)
 endfunction()
 
 # There are two, so that loading an artifact never maps the compiler.
-kiln_module(_runtime kiln_runtime runtime_module.cpp)
-kiln_module(_compiler kiln_cli compiler_module.cpp manifest.cpp tracing.cpp training.cpp)
+kiln_module(_runtime kiln_runtime runtime_module.cpp job.cpp)
+kiln_module(_compiler kiln_cli compiler_module.cpp manifest.cpp sharding.cpp tracing.cpp training.cpp)
 target_link_libraries(_compiler PRIVATE kiln_trace kiln_train)
 target_compile_definitions(_runtime PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 

@@ -15,10 +15,11 @@
 #include "cli/commands.h"
 #include "cli/interpreted.h"
 #include "cli/progress.h"
-#include "driver/driver.h"
+#include "driver/sharding.h"
 #include "manifest.h"
 #include "passes/keep_state.h"
 #include "quantize/apply.h"
+#include "sharding.h"
 #include "shared_graph.h"
 #include "target/target.h"
 #include "tracing.h"
@@ -36,7 +37,7 @@ constexpr auto kProgressDelay = 1s;
 /// Taking the GIL can mean a wait of 5 ms, if another thread is running Python.
 constexpr auto kSignalCheckInterval = 50ms;
 /// The level of the stack that a warning blames.
-constexpr int kCallerOfCompile = 2;
+constexpr int kCallerOfCompile = 3;
 
 /// One thread's runs of a graph.
 struct Interpreter {
@@ -85,7 +86,7 @@ void check_signals() {
 
 nb::object compile_graph(SharedGraph& shared, const std::string& target, bool guard_pages,
                          const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes,
-                         const std::optional<Path>& tuning) {
+                         const std::optional<Path>& tuning, const Sharding* sharding) {
   const tune::TunedTarget tuned(target, text_of(tuning));
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
@@ -99,8 +100,12 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       check_signals();
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
-    const Pipeline pipeline = pipeline_without(disabled_passes, tuned.target());
-    write(compile(shared.graph, {pipeline, guard_pages, text_of(dump), progress}), file);
+    const CompileOptions options{pipeline_without(disabled_passes, tuned.target()), guard_pages, text_of(dump),
+                                 progress};
+    write(sharding == nullptr ? compile(shared.graph, options)
+                              : compile_share(shard::find_plan(shared.graph, sharding->request, sharding->speeds),
+                                              sharding->rank, options),
+          file);
   }
   if (tuned.warning() && PyErr_WarnEx(PyExc_UserWarning, tuned.warning()->c_str(), kCallerOfCompile) != 0)
     throw nb::python_error();
@@ -150,7 +155,7 @@ NB_MODULE(_compiler, module) {
   nb::class_<SharedGraph>(module, "Graph")
       .def_ro("signature", &SharedGraph::signature)
       .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
-           nb::arg("disabled_passes"), nb::arg("tuning").none())
+           nb::arg("disabled_passes"), nb::arg("tuning").none(), nb::arg("sharding").none() = nb::none())
       .def("with_state", with_state)
       .def("with_recipe", with_recipe);
   nb::class_<Interpreter>(module, "Interpreter")
@@ -160,6 +165,7 @@ NB_MODULE(_compiler, module) {
   module.def("read_file", read_file);
   module.def("read_bytes", read_bytes);
   bind_manifest(module);
+  bind_sharding(module);
   bind_tracing(module);
   bind_training(module);
   module.def("describe_host", describe_host);

@@ -6,8 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "job.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
+#include "runtime/shares.h"
 #include "support/atomic_file.h"
 #include "support/unbound.h"
 #include "text.h"
@@ -62,6 +64,26 @@ Signature without_companions(Signature signature) {
   return signature;
 }
 
+nb::dict starts_of_parts(const Signature& signature) {
+  nb::dict starts;
+  if (!signature.share) return starts;
+  for (const auto* parts : {&signature.share->inputs, &signature.share->outputs}) {
+    for (const artifact::Part& part : *parts) starts[decode(part.name)] = part.starts;
+  }
+  return starts;
+}
+
+void write_pieces(const std::filesystem::path& path, const nb::iterable& pieces) {
+  write_atomically(path, [&](const OutputFile& file) {
+    for (const nb::handle piece : pieces) {
+      const BorrowedArray bytes(piece[1], DType::kUint8);
+      const auto offset = nb::cast<std::int64_t>(piece[0]);
+      const nb::gil_scoped_release release;
+      file.write(offset, bytes.bytes());
+    }
+  });
+}
+
 int lend_memory(PyObject* self, Py_buffer* view, int flags) {
   if (!nb::inst_ready(self)) {
     view->obj = nullptr;
@@ -86,6 +108,8 @@ void bind_signature(nb::module_& module) {
   nb::class_<Signature>(module, "Signature")
       .def_ro("inputs", &Signature::inputs)
       .def_ro("outputs", &Signature::outputs)
+      .def_prop_ro("has_peers", artifact::has_peers)
+      .def_prop_ro("starts", starts_of_parts)
       .def("without_state", artifact::without_state)
       .def("without_companions", without_companions)
       .def("refuse_name", [](const Signature& self, const std::string& name) { runtime::unknown_input(self, name); })
@@ -103,7 +127,7 @@ struct Compiled {
 };
 
 Compiled load(const std::filesystem::path& path) {
-  Compiled compiled{artifact::read(path)};
+  Compiled compiled{runtime::read_own(path)};
   compiled.model();  // refuses an artifact that cannot run here
   return compiled;
 }
@@ -112,12 +136,10 @@ void bind_model(nb::module_& module) {
   using Path = std::filesystem::path;
   nb::class_<Compiled>(module, "Model")
       .def_prop_ro("signature", [](const Compiled& self) { return self.artifact.signature; })
-      .def_prop_ro("size", [](const Compiled& self) { return self.artifact.file->bytes().size(); })
+      .def_prop_ro("size", [](const Compiled& self) { return self.artifact.bytes.size(); })
       .def(
           "check_weights", [](const Compiled& self) { artifact::check_weights(self.artifact); }, WithoutGil())
-      .def(
-          "save", [](const Compiled& self, const Path& path) { write_atomically(path, self.artifact.file->bytes()); },
-          WithoutGil());
+      .def("save", [](const Compiled& self, const Path& path) { runtime::save(self.artifact, path); }, WithoutGil());
   module.def("load", load, WithoutGil());
   module.def("load_descriptor", [](int descriptor) { return Compiled{artifact::read(descriptor, "the model")}; });
 
@@ -131,11 +153,7 @@ void bind_model(nb::module_& module) {
         return call_with_arrays(context.model().signature(), arrays,
                                 [&](const auto& inputs) { return context.run(inputs); });
       });
-  module.def("write_atomically", [](const Path& path, const nb::bytes& content) {
-    const std::span bytes(static_cast<const std::byte*>(content.data()), content.size());
-    const nb::gil_scoped_release release;
-    write_atomically(path, bytes);
-  });
+  module.def("write_atomically", write_pieces);
   module.def("thread_count", runtime::thread_count);
 }
 
@@ -152,4 +170,5 @@ NB_MODULE(_runtime, module) {
   module.def("bfloat16_bits", bfloat16_bits);
   bind_signature(module);
   bind_model(module);
+  bind_job(module);
 }

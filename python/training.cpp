@@ -50,7 +50,9 @@ nb::list list_weights(const SharedGraph& shared) {
 void read_weights(const SharedGraph& shared, const nb::callable& receive) {
   for (const auto& [name, value] : autodiff::weights_of(shared.graph)) {
     const Tensor tensor = evaluate(value);
-    receive(decode(name.name), nb::bytes(tensor.bytes().data(), tensor.bytes().size()));
+    auto* bytes = const_cast<char*>(reinterpret_cast<const char*>(tensor.bytes().data()));
+    const nb::object view = nb::steal(PyMemoryView_FromMemory(bytes, std::ssize(tensor.bytes()), PyBUF_READ));
+    receive(decode(name.name), view);
   }
 }
 

@@ -14,6 +14,7 @@ declare -A tools=(
   [git]=git
   [lld-19]=ld.lld-19
   [ninja-build]=ninja
+  [openmpi-bin]=mpirun
   [protobuf-compiler]=protoc
   [python3-venv]=python3
 )

@@ -12,14 +12,17 @@ from bench.formats.suite import PYTORCH
 from bench.training.suite import RATE
 
 
+def cross_entropy(outputs: dict[str, Any], batch: dict[str, Any]) -> Any:
+    import kiln
+
+    (logits,) = outputs.values()
+    return kiln.ops.softmax_cross_entropy(logits, batch["label"])
+
+
 def load_kiln(program: Path, threads: int, _shapes: Shapes) -> Run:
     import kiln
 
-    def loss(outputs: dict[str, kiln.Tensor], batch: dict[str, kiln.Tensor]) -> kiln.Tensor:
-        (logits,) = outputs.values()
-        return kiln.ops.softmax_cross_entropy(logits, batch["label"])
-
-    trainer = kiln.Trainer(kiln.read(program), loss, kiln.optim.AdamW(RATE), threads=threads)
+    trainer = kiln.Trainer(kiln.read(program), cross_entropy, kiln.optim.AdamW(RATE), threads=threads)
     return lambda batch: {"loss": np.array(trainer.step(batch))}
 
 

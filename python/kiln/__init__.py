@@ -9,11 +9,14 @@ import importlib as _importlib
 import types as _types
 
 from kiln import _runtime, ops, optim
+from kiln._compiling import compile
 from kiln._error import Error
 from kiln._grad import grad
-from kiln._graph import Graph, compile, read
+from kiln._graph import Graph, read
 from kiln._jit import jit
+from kiln._job import rank, rank_count
 from kiln._model import Model, load
+from kiln._plan import plan
 from kiln._ports import Port
 from kiln._session import InferenceSession, ModelMetadata, NodeArg
 from kiln._session_options import (
@@ -31,6 +34,7 @@ from kiln._trainer import Trainer
 
 __all__ = ["Error", "Graph", "Model", "Port", "Spec", "Tensor", "compile", "jit", "load", "ops", "read", "trace"]
 __all__ += ["Trainer", "grad", "optim"]
+__all__ += ["plan", "rank", "rank_count"]
 # ONNX Runtime's names.
 __all__ += [
     "ExecutionMode",

@@ -27,7 +27,7 @@ def arrays_of(batch: object) -> dict[str, Array]:
     return {name: array for name, array in arrays.items() if array.dtype.kind not in "USO"}  # such as file names
 
 
-def _symbol_sizes(ports: Sequence[Port], arrays: Mapping[str, Array]) -> dict[str, int]:
+def symbol_sizes(ports: Sequence[Port], arrays: Mapping[str, Array]) -> dict[str, int]:
     sizes: dict[str, int] = {}
     for port in ports:
         if port.name not in arrays:
@@ -51,7 +51,7 @@ def specs_of(ports: Sequence[Port], arrays: Mapping[str, Array]) -> dict[str, Sp
 
     So the code that a batch runs depends on that batch alone, and a resumed run repeats an unbroken one.
     """
-    sizes = _symbol_sizes(ports, arrays)
+    sizes = symbol_sizes(ports, arrays)
     specs = {port.name: Spec(port.shape, port.dtype) for port in ports}
     for name in sorted(arrays.keys() - specs.keys()):
         shape: list[int | str] = []
@@ -76,7 +76,7 @@ class History:
             self._shapes[name] = shape
 
     def check(self, ports: Sequence[Port], arrays: Mapping[str, Array]) -> None:
-        sizes = _symbol_sizes(ports, arrays)
+        sizes = symbol_sizes(ports, arrays)
         for name, array in arrays.items():
             before = self._shapes.get(name, array.shape)
             expected = [sizes[extent] if isinstance(extent, str) else extent for extent in before]

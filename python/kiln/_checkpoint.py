@@ -1,19 +1,28 @@
-"""Checkpoints: safetensors files, with one entry of metadata. docs/training.md describes the format."""
+"""Checkpoints: safetensors files, with one entry of metadata. docs/training.md describes the format.
+
+The first rank writes and reads the file, a block at a time, since the tensors may not fit in its memory.
+"""
 
 import json
+import math
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
 
 from kiln import _runtime
 from kiln._arrays import Array
 from kiln._error import Error
 from kiln._model import Path
+from kiln._spread import Box, Spread
 
 VERSION = 1
 METADATA = "kiln"
 NAMES_LISTED = 4
+TYPES = {"F32": "float32", "F64": "float64", "I64": "int64", "U64": "uint64"}
 
 
 @dataclass(frozen=True)
@@ -24,11 +33,17 @@ class Owner:
     frozen: dict[str, int]  # the CRC-32 of each weight that is not in the file
 
 
-def _checksum(tensors: Mapping[str, Array]) -> int:
-    total = 0
-    for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].tobytes(), zlib.crc32(name.encode(), total))
-    return total
+class _Checksum:
+    """Of each name and then its tensor, in the order of names."""
+
+    def __init__(self) -> None:
+        self.value = 0
+        self._name: str | None = None
+
+    def add(self, name: str, block: Array) -> None:
+        if name != self._name:
+            self._name, self.value = name, zlib.crc32(name.encode(), self.value)
+        self.value = zlib.crc32(block.tobytes(), self.value)
 
 
 def _listed(names: set[str]) -> str:
@@ -41,61 +56,89 @@ def check_path(path: object) -> None:
         raise Error(f"expected a path, not {type(path).__name__}")
 
 
-def write(path: Path, tensors: dict[str, Array], owner: Owner) -> None:
-    import safetensors.numpy
+def _pieces(blocks: Iterable[tuple[str, Array]], tensors: Spread, owner: Owner) -> Iterator[tuple[int, bytes | Array]]:
+    """The safetensors package writes only tensors that are all in memory. Wide types come first, so all are aligned."""
+    codes, entries, end = {name: code for code, name in TYPES.items()}, dict[str, Any](), 0
+    for name, own in sorted(tensors.own.items(), key=lambda item: (-item[1].itemsize, item[0])):
+        start, end = end, end + math.prod(tensors.shapes[name]) * own.itemsize
+        entries[name] = {"dtype": codes[own.dtype.name], "shape": tensors.shapes[name], "data_offsets": [start, end]}
 
+    def header(checksum: int) -> bytes:
+        record = {"version": VERSION, "checksum": checksum, **asdict(owner)}
+        return json.dumps({"__metadata__": {METADATA: json.dumps(record)}, **entries}).encode()
+
+    room, checksum = math.ceil(len(header(2**32 - 1)) / 8) * 8, _Checksum()
+    places = {name: 8 + room + entry["data_offsets"][0] for name, entry in entries.items()}
+    for name, block in blocks:
+        checksum.add(name, block)
+        yield places[name], block
+        places[name] += block.nbytes
+    yield 0, room.to_bytes(8, "little") + header(checksum.value).ljust(room)
+
+
+def write(path: Path, tensors: Spread, owner: Owner) -> None:
     check_path(path)
-    record = {"version": VERSION, "checksum": _checksum(tensors), **asdict(owner)}
-    _runtime.write_atomically(path, safetensors.numpy.save(tensors, {METADATA: json.dumps(record)}))
+    blocks = ((name, tensors.collect(name, block)) for name, block in tensors.blocks())
+    if tensors.job.rank == 0:
+        _runtime.write_atomically(path, _pieces(blocks, tensors, owner))
+    for _ in blocks:  # the other ranks only send
+        pass
 
 
-def _read_whole(path: Path) -> tuple[dict[str, Array], Owner]:
-    import safetensors
-
-    if os.path.isdir(path):  # noqa: PTH112
-        raise Error("it is a folder")
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            if METADATA not in metadata:
-                raise Error("it is a safetensors file, but no Trainer wrote it")
-            record = json.loads(metadata[METADATA])
-            if record["version"] != VERSION:
-                raise Error(f"it has format version {record['version']!r}, and this Kiln reads version {VERSION}")
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if record["checksum"] != _checksum(tensors):
-            raise Error("it is damaged: its tensors do not match their checksum")
-        return tensors, Owner(record["optimizer"], dict(record["frozen"]))
-    except OSError as error:
-        raise Error(str(error)) from None
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise Error(f"it is damaged, or is no checkpoint: {error}") from None
-
-
-def _expect_same(found: Mapping[str, Array], theirs: Owner, wanted: Mapping[str, Array], owner: Owner) -> None:
+def _expect_same(file: Any, theirs: Owner, wanted: Spread, owner: Owner) -> None:
     if theirs.optimizer != owner.optimizer:
         raise Error(f"its optimizer is {theirs.optimizer}, but this trainer's is {owner.optimizer}")
     foreign = "it is another model's, or other weights were trained"
-    if missing := wanted.keys() - found.keys():
+    if missing := wanted.shapes.keys() - file.keys():
         raise Error(f"{foreign}: it lacks {_listed(missing)}")
-    if extra := found.keys() - wanted.keys():
+    if extra := set(file.keys()) - wanted.shapes.keys():
         raise Error(f"{foreign}: it also has {_listed(extra)}")
-    for name, tensor in wanted.items():
-        if (found[name].dtype, found[name].shape) != (tensor.dtype, tensor.shape):
-            raise Error(
-                f"it is another model's: {name!r} is {found[name].dtype}{list(found[name].shape)}, "
-                f"not {tensor.dtype}{list(tensor.shape)}"
-            )
+    for name, shape in wanted.shapes.items():
+        stored = file.get_slice(name)
+        found = f"{TYPES.get(stored.get_dtype(), stored.get_dtype())}{stored.get_shape()}"
+        if found != (own := f"{wanted.own[name].dtype}{list(shape)}"):
+            raise Error(f"it is another model's: {name!r} is {found}, not {own}")
     if others := {name for name, checksum in theirs.frozen.items() if owner.frozen.get(name, checksum) != checksum}:
         raise Error(f"it is another model's: the weights that are not trained differ in {_listed(others)}")
 
 
-def read(path: Path, like: Mapping[str, Array], owner: Owner) -> dict[str, Array]:
-    """The tensors, once it is known that they are whole and can take the place of `like`."""
-    check_path(path)
+def _checked_blocks(file: Any, tensors: Spread, owner: Owner) -> Iterator[tuple[str, Box, Array]]:
+    metadata = file.metadata() or {}
+    if METADATA not in metadata:
+        raise Error("it is a safetensors file, but no Trainer wrote it")
+    record, checksum = json.loads(metadata[METADATA]), _Checksum()
+    if record["version"] != VERSION:
+        raise Error(f"it has format version {record['version']!r}, and this Kiln reads version {VERSION}")
+    _expect_same(file, Owner(record["optimizer"], dict(record["frozen"])), tensors, owner)
+    for name, block in tensors.blocks():
+        is_whole = not block or block[0] == (0, tensors.shapes[name][0])
+        content = file.get_tensor(name) if is_whole else file.get_slice(name)[slice(*block[0])]
+        checksum.add(name, content)
+        yield name, block, content
+    if record["checksum"] != checksum.value:
+        raise Error("it is damaged: its tensors do not match their checksum")
+
+
+def _blocks_in(path: Path, tensors: Spread, owner: Owner) -> Iterator[tuple[str, Box, Array]]:
+    import safetensors
+
+    refusal = f"cannot load the checkpoint {os.fspath(path)!r}"
+    if os.path.isdir(path):  # noqa: PTH112
+        raise Error(f"{refusal}: it is a folder")
     try:
-        tensors, theirs = _read_whole(path)
-        _expect_same(tensors, theirs, like, owner)
-    except Error as error:
-        raise Error(f"cannot load the checkpoint {os.fspath(path)!r}: {error}") from None
-    return tensors
+        with safetensors.safe_open(path, "numpy") as file:
+            yield from _checked_blocks(file, tensors, owner)
+    except (Error, OSError) as error:
+        raise Error(f"{refusal}: {error}") from None
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise Error(f"{refusal}: it is damaged, or is no checkpoint: {error}") from None
+
+
+def read(path: Path, like: Spread, owner: Owner) -> dict[str, Array]:
+    """What can take the place of this rank's parts of `like`."""
+    check_path(path)
+    parts = {name: np.empty_like(own) for name, own in like.own.items()}
+    awaited = ((name, block, np.empty(0)) for name, block in like.blocks())
+    for name, block, content in _blocks_in(path, like, owner) if like.job.rank == 0 else awaited:
+        like.distribute(name, block, content, parts[name])
+    return parts

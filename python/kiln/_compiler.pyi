@@ -17,6 +17,26 @@ class ReadOptions:
     def set_weights(self, path: str | os.PathLike[str], /) -> None: ...
     def add_constant(self, name: str, dtype: str, dense: NDArray[Any], /) -> None: ...
 
+class Sharding:
+    """src/shard/request.h describes its fields, and the four speeds."""
+
+    def __init__(
+        self,
+        devices: int,
+        rank: int,
+        annotations: dict[str, list[int]],
+        parts: set[str],
+        memory: float | None,
+        sizes: dict[str, int],
+        speeds: list[float],
+    ) -> None: ...
+
+def nominal_speeds(target: str, threads: int, /) -> list[float]: ...
+def describe_plan(graph: Graph, sharding: Sharding, target: str, threads: int, /) -> str:
+    """As JSON."""
+
+def parse_size(text: str, /) -> float: ...
+
 class Graph:
     @property
     def signature(self) -> Signature: ...
@@ -27,6 +47,7 @@ class Graph:
         dump: str | os.PathLike[str] | None,
         disabled_passes: list[str],
         tuning: str | os.PathLike[str] | None,
+        sharding: Sharding | None = None,
     ) -> Model: ...
     def with_recipe(self, recipe: str | os.PathLike[str], /) -> Graph: ...
     def with_state(self, outputs_and_inputs: list[tuple[str, str]], /) -> Graph: ...
@@ -87,7 +108,9 @@ def list_weights(graph: Graph, /) -> list[tuple[str, list[int], str, bool]]:
 def list_randomness(graph: Graph, /) -> set[str]:
     """The source nodes that draw new numbers in each run."""
 
-def read_weights(graph: Graph, receive: Callable[[str, bytes], None], /) -> None: ...
+def read_weights(graph: Graph, receive: Callable[[str, memoryview], None], /) -> None:
+    """A view lasts only until `receive` returns."""
+
 def grad(graph: Graph, of: str, sources: list[str], recompute: bool, /) -> Graph: ...
 
 # src/train describes these.

@@ -13,8 +13,8 @@ from torch.export import Dim
 from torch.fx import GraphModule
 
 from kiln._arrays import Array
+from kiln._compiling import compile
 from kiln._error import Error
-from kiln._graph import compile
 from kiln._model import Model
 
 # Loading a checkpoint changes a weight once. One that changes more often than this becomes an input.

@@ -1,4 +1,4 @@
-"""Reading and compiling. The compiler's module is imported only when it is called for, since it holds LLVM."""
+"""Graphs, and reading them. The compiler's module is imported only when it is called for, since it holds LLVM."""
 
 import functools
 import inspect
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from kiln._arrays import as_array, dense, numpy_type
 from kiln._error import Error
-from kiln._model import Model, Path, model_of, thread_count
+from kiln._model import Path
 from kiln._ports import Port, describe
 from kiln._torch import ExportedProgram, archive_of
 from kiln._tracing import current_scope, lift, lower, snapshot, users_line
@@ -142,20 +142,12 @@ def checked_shape(subject: str, shape: Sequence[int | str]) -> list[int | str]:
     return [checked(extent) for extent in shape]
 
 
-def _checked_shapes(shapes: Shapes | None) -> Shapes:
+def checked_shapes(shapes: Shapes | None) -> Shapes:
     if shapes is None:
         return {}
     if not isinstance(shapes, Mapping):
         raise Error(f"shapes must be a dict by input name, such as {{'x': (1, 3)}}, not {type(shapes).__name__}")
     return {name: checked_shape(f"input {name!r}", shape) for name, shape in shapes.items()}
-
-
-def _checked_state(state: Mapping[str, str] | None) -> list[tuple[str, str]]:
-    if state is None:
-        return []
-    if not isinstance(state, Mapping) or not all(isinstance(name, str) for pair in state.items() for name in pair):
-        raise Error(f"state must be a dict from the name of an output to the name of an input, not {state!r}")
-    return list(state.items())
 
 
 def check_source(source: object) -> None:
@@ -170,12 +162,7 @@ def check_source(source: object) -> None:
         raise Error(f"a model is given by its path or its bytes, not as {type(source).__name__}{advice}")
 
 
-def _check_written_by(command: str, parameter: str, path: object) -> None:
-    if not isinstance(path, str | os.PathLike | None):
-        raise Error(f"{parameter} is the path of a file that `kiln {command}` wrote, not {type(path).__name__}")
-
-
-def _names(names: Sequence[str] | None) -> list[str] | None:
+def listed_names(names: Sequence[str] | None) -> list[str] | None:
     if names is None:
         return None
     return [names] if isinstance(names, str) else list(names)
@@ -199,7 +186,7 @@ def read(
     source = archive_of(path)
     check_source(source)
     return read_unchecked(
-        source, _checked_shapes(shapes), _names(inputs), _names(outputs), weights, constants, signature
+        source, checked_shapes(shapes), listed_names(inputs), listed_names(outputs), weights, constants, signature
     )
 
 
@@ -244,56 +231,3 @@ def read_unchecked(
         return read_source(options)
 
     return Graph(read_with, shapes, state)
-
-
-def compile(
-    source: Path | bytes | Graph | ExportedProgram,
-    target: str = "host",
-    shapes: Shapes | None = None,
-    threads: int | None = None,
-    *,
-    weights: Path | None = None,
-    signature: str | None = None,
-    state: Mapping[str, str] | None = None,
-    quantization: Path | None = None,
-    tuning: Path | None = None,
-    guard_pages: bool = False,
-    dump: Path | None = None,
-    disable_passes: Sequence[str] = (),
-) -> Model:
-    """Compiles a model: a file, its bytes, or what `read`, `trace` or `torch.export.export` gave.
-
-    `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes`, `weights` and
-    `signature` are as for `read`, and `threads` as for `load`.
-    `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
-    `quantization` is a recipe from `kiln quantize`.
-    `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults if it passes the end of a
-    buffer. `dump` is a folder that gets the IR after each stage. `disable_passes` names optimisations to leave out,
-    such as "fusion".
-    """
-    from kiln import _compiler
-
-    _check_written_by("tune", "tuning", tuning)
-    _check_written_by("quantize", "quantization", quantization)
-    count, shapes, pairs = thread_count(threads), _checked_shapes(shapes), _checked_state(state)
-    kept = [name for _, name in pairs]
-    if isinstance(source, Graph):
-        if weights is not None or signature is not None:
-            raise Error("a Graph is already read: give weights and signature to kiln.read")
-        graph = (source._read_again(shapes, kept) if shapes or kept else source)._native
-    else:
-        check_source(content := archive_of(source))
-        graph = read_unchecked(content, shapes, weights=weights, signature=signature, state=kept)._native
-    if quantization is not None:
-        graph = graph.with_recipe(quantization)
-    if pairs:
-        graph = graph.with_state(pairs)
-    if target != "reference":
-        return model_of(graph.compile(target, guard_pages, dump, _names(disable_passes) or [], tuning), count)
-    if guard_pages or dump is not None:
-        raise Error("guard_pages and dump need a target that is compiled")
-    if disable_passes:
-        raise Error("disable_passes needs a target that is compiled")
-    if tuning is not None:
-        raise Error("tuning needs a target that is compiled")
-    return Model(graph.signature, lambda: _compiler.Interpreter(graph))

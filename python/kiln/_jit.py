@@ -9,8 +9,9 @@ import numpy as np
 
 from kiln import ops
 from kiln._arrays import Array, as_array, is_array
+from kiln._compiling import compile
 from kiln._error import Error
-from kiln._graph import Graph, compile, graph_of
+from kiln._graph import Graph, graph_of
 from kiln._model import Model, thread_count
 from kiln._trace import Spec, map_arguments, trace_call
 from kiln._tracing import is_tracing

@@ -10,6 +10,7 @@ import numpy as np
 from kiln import _runtime
 from kiln._arrays import Array, as_array, dense
 from kiln._error import Error
+from kiln._job import world
 from kiln._ports import Port, describe, describe_tensors, from_tensors, to_tensors
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -56,6 +57,19 @@ class Model:
     def outputs(self) -> tuple[Port, ...]:
         return self._outputs
 
+    @property
+    def parts(self) -> dict[str, tuple[slice, ...]]:
+        """For each input and output of which this rank has only a part, the index that picks that from the whole."""
+        starts = self._whole.starts
+        return {
+            port.name: tuple(
+                slice(None) if isinstance(extent, str) else slice(start, start + extent)
+                for start, extent in zip(starts[port.name], port.shape, strict=True)
+            )
+            for port in self._input_tensors + self._output_tensors
+            if port.name in starts
+        }
+
     def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
         """Runs the model on inputs given by name, and returns its outputs by name, in the model's order."""
         if not isinstance(inputs, MAPPINGS):
@@ -85,7 +99,10 @@ class Model:
         self._runner().reset()
 
     def save(self, path: Path) -> None:
-        """Writes the artifact, atomically. It says what is state, but does not hold the state's value."""
+        """Writes the artifact, atomically. It says what is state, but does not hold the state's value.
+
+        All the ranks of a sharded model make this call, and the first writes their shares into the one file.
+        """
         if self._artifact is None:
             raise Error('the target "reference" is the interpreter, and has no artifact to save')
         self._artifact.save(path)
@@ -151,6 +168,22 @@ class Model:
         return runner
 
 
+class Share(Model):
+    """One rank's share of a model. A mistake in a call on one rank is an error on all."""
+
+    def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
+        with world().reporting_failure():
+            return super().run(inputs)
+
+    def __call__(self, *inputs: object) -> Any:
+        with world().reporting_failure():
+            return super().__call__(*inputs)
+
+    def save(self, path: Path) -> None:
+        with world().reporting_failure():
+            super().save(path)
+
+
 def thread_count(threads: int | None) -> int:
     if not isinstance(threads, SupportsIndex | None):
         raise Error(f"the number of threads must be an integer, not {threads!r}")
@@ -158,7 +191,8 @@ def thread_count(threads: int | None) -> int:
 
 
 def model_of(artifact: _runtime.Model, threads: int) -> Model:
-    return Model(artifact.signature, lambda: _runtime.Context(artifact, threads), artifact)
+    signature = artifact.signature
+    return (Share if signature.has_peers else Model)(signature, lambda: _runtime.Context(artifact, threads), artifact)
 
 
 def load(path: Path, threads: int | None = None) -> Model:

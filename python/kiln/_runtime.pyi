@@ -1,6 +1,7 @@
 """Loading and running artifacts. This module links no compiler."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,6 +35,12 @@ class Signature:
     def inputs(self) -> list[Port]: ...
     @property
     def outputs(self) -> list[Port]: ...
+    @property
+    def has_peers(self) -> bool:
+        """Whether it is one of several shares, which run together."""
+    @property
+    def starts(self) -> dict[str, list[int]]:
+        """Of the ports that are parts."""
     def without_state(self) -> Signature:
         """The ports that a caller gives and gets."""
     def without_companions(self) -> Signature:
@@ -72,9 +79,19 @@ def load(path: str | os.PathLike[str], /) -> Model: ...
 def load_descriptor(descriptor: int, /) -> Model:
     """Unlike `load`, it takes an artifact for another CPU, which only a `Context` refuses."""
 
-def write_atomically(path: str | os.PathLike[str], content: bytes, /) -> None: ...
+def write_atomically(path: str | os.PathLike[str], pieces: Iterable[tuple[int, bytes | NDArray[Any]]], /) -> None:
+    """Each piece has its offset."""
+
 def thread_count(threads: int, /) -> int:
     """Checks a request for threads, where 0 asks for one for each available CPU."""
 
 def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None:
     """A read-only view of a DLPack tensor, if it holds bfloat16 and is on the CPU. NumPy cannot import those."""
+
+# src/runtime/ranks.h and link.h describe these.
+def rank() -> int: ...
+def rank_count() -> int: ...
+def failed_rounds() -> int: ...
+def report_failure(message: str, /) -> None: ...
+def all_to_all(purpose: str, messages: list[bytes], /) -> list[bytes]: ...
+def measure_link() -> tuple[float, float]: ...

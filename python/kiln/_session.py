@@ -10,8 +10,9 @@ import numpy as np
 
 from kiln._arrays import numpy_type
 from kiln._cache import Cache, key_of, open_cache
+from kiln._compiling import compile
 from kiln._error import Error
-from kiln._graph import Shapes, compile
+from kiln._graph import Shapes
 from kiln._model import MAPPINGS, Model, Path, model_of, thread_count
 from kiln._ports import Port
 from kiln._session_options import (

@@ -1,5 +1,6 @@
 """Training. The weights and the optimizer's tensors are arrays here, which a compiled step overwrites."""
 
+import dataclasses
 import math
 import sys
 import time
@@ -12,12 +13,17 @@ import numpy as np
 
 from kiln import _checkpoint, optim
 from kiln._arrays import Array, numpy_type
-from kiln._batches import History, Named, arrays_of, specs_of
+from kiln._batches import History, Named, arrays_of, specs_of, symbol_sizes
+from kiln._compiling import compile_native
 from kiln._error import Error
 from kiln._grad import checked_names, expect_graph
-from kiln._graph import Graph, compile, graph_of
+from kiln._graph import Graph, graph_of
+from kiln._job import Job, world
 from kiln._model import Model, Path, thread_count
+from kiln._plan import described_plan
 from kiln._ports import Port
+from kiln._sharding import Link, Shard, Sharding, Size, checked_sharding, refuse_without_shard
+from kiln._spread import Spread
 from kiln._tensor import Tensor
 from kiln._trace import Spec, trace_call
 
@@ -28,18 +34,7 @@ Loss: TypeAlias = Callable[[dict[str, Tensor], dict[str, Tensor]], Tensor]
 RATE, STEPS, SEED = "optimizer.lr", "optimizer.steps", "optimizer.seed"
 LOSS = "loss"
 STEPS_KEPT = 8  # compiled ones, for labels of different shapes
-CACHE_LINE = 64
 REDRAW_SECONDS = 0.2
-
-
-def _aligned(shape: Sequence[int], dtype: np.dtype[Any], content: Array | float) -> Array:
-    """NumPy's own memory would make every vector straddle two lines of the cache."""
-    size = math.prod(shape) * dtype.itemsize
-    memory = np.empty(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    array = memory[start : start + size].view(dtype).reshape(shape)
-    array[...] = content
-    return array
 
 
 def _chosen(weights: Mapping[str, bool], patterns: Sequence[str] | None) -> list[str]:
@@ -56,11 +51,22 @@ def _chosen(weights: Mapping[str, bool], patterns: Sequence[str] | None) -> list
     return [name for name in weights if name in chosen]
 
 
+def _check_arguments(graph: object, loss: object, optimizer: object, seed: int) -> None:
+    expect_graph("a Trainer", graph)
+    if not callable(loss):
+        raise Error(f"loss must be a function of the outputs and the batch, not {loss!r:.80}")
+    if type(optimizer) not in [getattr(optim, name) for name in optim.__all__]:
+        raise Error(f"optimizer must be one of kiln.optim, such as kiln.optim.Adam(), not {optimizer!r:.80}")
+    if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
+        raise Error(f"seed must be an integer from 0 to 2**64 - 1, not {seed!r}")
+
+
 class Trainer:
     """Trains the weights of `graph` that match the globs `train`, or all its parameters.
 
     `loss(outputs, batch)` is traced, with dicts of tensors by name, and returns a scalar. `seed` decides what dropouts
-    draw. `recompute` is as for `grad`, and `target` and `threads` are as for `compile`.
+    draw. `recompute` is as for `grad`, and `target`, `threads`, `shard`, `memory` and `link` are as for `compile`.
+    With `shard`, all ranks make each call, with the same batch.
     """
 
     def __init__(
@@ -74,39 +80,26 @@ class Trainer:
         recompute: bool = False,
         target: str = "host",
         threads: int | None = None,
+        shard: Shard | None = None,
+        memory: Size | None = None,
+        link: Link | None = None,
     ) -> None:
-        from kiln import _compiler
-
-        expect_graph("a Trainer", graph)
-        if not callable(loss):
-            raise Error(f"loss must be a function of the outputs and the batch, not {loss!r:.80}")
-        if type(optimizer) not in [getattr(optim, name) for name in optim.__all__]:
-            raise Error(f"optimizer must be one of kiln.optim, such as kiln.optim.Adam(), not {optimizer!r:.80}")
-        if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
-            raise Error(f"seed must be an integer from 0 to 2**64 - 1, not {seed!r}")
-        self._source, self._loss, self._recompute, self._target = graph, loss, bool(recompute), target
-        self._threads = thread_count(threads)
-        self._method, self._settings = type(optimizer).__name__, optimizer._settings()
-        if state := _compiler.lasting_state(graph._native):
-            raise Error(f"a model can be trained only if its state is that of batch norms, but it has {sorted(state)}")
-
-        rows = _compiler.list_weights(graph._pure)
-        moving = _compiler.moving_weights(graph._pure)
-        self._trained = _chosen(
-            {name: is_parameter for name, _, _, is_parameter in rows if name not in moving},
-            None if train is None else checked_names("train", train),
-        )
-        changing = moving | set(self._trained)
-        self._weights = {name: Spec(shape, numpy_type(dtype)) for name, shape, dtype, _ in rows if name in changing}
-        self._model = graph_of(_compiler.with_weights_as_inputs(graph._pure, changing))
-        self._owner = _checkpoint.Owner(self._method, {})
-        self._tensors = {RATE: np.array(optimizer.lr, float), STEPS: np.array(0), SEED: np.array(seed, np.uint64)}
-        _compiler.read_weights(graph._pure, self._receive_weight)
-        for name in self._trained:
-            like = self._tensors[name]
-            for slot, initial in _compiler.list_slots(self._method, self._settings, name).items():
-                self._tensors[slot] = _aligned(like.shape, like.dtype, initial)
+        self._job = Job() if shard is None else world()
+        with self._job.agreeing("making a Trainer"):
+            _check_arguments(graph, loss, optimizer, seed)
+            if shard is None:
+                refuse_without_shard(memory=memory, link=link)
+            self._sharding = None if shard is None else checked_sharding(shard, memory, link)
+            self._source, self._loss, self._recompute, self._target = graph, loss, bool(recompute), target
+            self._threads = thread_count(threads)
+            self._method, self._settings = type(optimizer).__name__, optimizer._settings()
+            self._choose_weights(train)
+            self._tensors = Spread(self._job)
+            for name, scalar in {RATE: np.float64(optimizer.lr), STEPS: np.int64(0), SEED: np.uint64(seed)}.items():
+                self._tensors.add(name, scalar.dtype, np.array(scalar))
+            self._read_weights()
         self._steps: dict[tuple[tuple[str, Spec], ...], Model] = {}  # the oldest comes first
+        self._arranged_for: Model | None = None
         self._history = History()
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -118,38 +111,42 @@ class Trainer:
     @property
     def lr(self) -> float:
         """The learning rate. It can be set between steps, and nothing is compiled again."""
-        return float(self._tensors[RATE])
+        return float(self._tensors.own[RATE])
 
     @lr.setter
     def lr(self, value: float) -> None:
-        self._tensors[RATE][...] = optim._checked("lr", value)
+        self._tensors.own[RATE][...] = optim._checked("lr", value)
 
     @property
     def steps(self) -> int:
         """How many there have been, those before a checkpoint included."""
-        return int(self._tensors[STEPS])
+        return int(self._tensors.own[STEPS])
 
     @property
     def weights(self) -> dict[str, Array]:
         """Copies of the weights that steps change."""
-        return {name: self._tensors[name].astype(spec.dtype) for name, spec in self._weights.items()}
+        return {name: self._tensors.whole(name).astype(spec.dtype, copy=False) for name, spec in self._weights.items()}
 
     @property
     def graph(self) -> Graph:
         """The model as trained so far, for inference: with no dropout, and with its batch norms' running statistics."""
-        return self._source.for_inference({name: self._tensors[name] for name in self._weights})
+        return self._source.for_inference(self.weights)
 
     def step(self, batch: Batch) -> float:
         """Trains on a dict of the model's inputs and of labels, and returns the loss before the update.
 
         The first step compiles. A step that fails changes nothing.
         """
-        arrays = arrays_of(batch)
-        specs = specs_of(self._source.inputs, arrays)
-        self._history.check(self._source.inputs, arrays)
-        model = self._step_for(specs)
-        given = self._tensors | arrays
-        loss = model.run({port.name: given[port.name] for port in model.inputs})[LOSS]
+        with self._job.reporting_failure():
+            arrays = arrays_of(batch)
+            specs = specs_of(self._source.inputs, arrays)
+            self._history.check(self._source.inputs, arrays)
+            model = self._step_for(specs, arrays)
+            if self._job.count > 1 and model is not self._arranged_for:
+                self._tensors.arrange(model.parts)
+                self._arranged_for = model
+            given = self._tensors.own | arrays
+            loss = model.run({port.name: given[port.name] for port in model.inputs})[LOSS]
         self._history.note(specs, arrays)
         return float(loss)
 
@@ -162,7 +159,11 @@ class Trainer:
             raise Error(f"progress must be a function of the count of steps and the loss, not {progress!r}")
         losses: list[float] = []
         total = f" of {len(batches)}" if isinstance(batches, Sized) else ""
-        draws, start, drawn = progress is None and sys.stderr.isatty(), time.monotonic(), -math.inf
+        draws, start, drawn = (
+            progress is None and self._job.rank == 0 and sys.stderr.isatty(),
+            time.monotonic(),
+            -math.inf,
+        )
         try:
             for batch in batches:
                 losses.append(self.step(batch))
@@ -178,42 +179,96 @@ class Trainer:
 
     def save(self, path: Path) -> None:
         """Writes a checkpoint, atomically: all that steps change, the learning rate and the seed."""
-        for name in self._weights:
-            if np.isnan(self._tensors[name]).any():
-                raise Error(f"no checkpoint is written, since a gradient has made NaN of the weight {name!r}")
-        _checkpoint.write(path, self._tensors, self._owner)
+        with self._job.agreeing("saving a checkpoint"):
+            for name in self._weights:
+                if np.isnan(self._tensors.own[name]).any():
+                    raise Error(f"no checkpoint is written, since a gradient has made NaN of the weight {name!r}")
+            _checkpoint.write(path, self._tensors, self._owner)
 
     def load(self, path: Path) -> None:
-        """Goes on from a checkpoint. If that is damaged or another model's, nothing changes."""
-        for name, tensor in _checkpoint.read(path, self._tensors, self._owner).items():
-            self._tensors[name][...] = tensor
+        """Goes on from a checkpoint, of any number of ranks. If that is damaged or another model's, nothing changes."""
+        with self._job.agreeing("loading a checkpoint"):
+            parts = _checkpoint.read(path, self._tensors, self._owner)
+        for name, part in parts.items():
+            self._tensors.own[name][...] = part
 
     def save_step(self, path: Path, batch: Batch) -> None:
         """Writes the step for batches like this one as an artifact. Its other inputs are a checkpoint's tensors."""
-        _checkpoint.check_path(path)
-        self._step_for(specs_of(self._source.inputs, arrays_of(batch))).save(path)
+        with self._job.reporting_failure():
+            _checkpoint.check_path(path)
+            arrays = arrays_of(batch)
+            self._step_for(specs_of(self._source.inputs, arrays), arrays).save(path)
 
-    def _receive_weight(self, name: str, content: bytes) -> None:
+    def plan(self, batch: Batch, devices: int | None = None) -> dict[str, Any]:
+        """What `kiln.plan` gives, for the step on batches like this one."""
+        with world().agreeing("planning"):
+            arrays = arrays_of(batch)
+            step, sharding = self._step_graph(specs_of(self._source.inputs, arrays)), self._sharding_for(arrays)
+            return described_plan(step._native, sharding, devices, self._target, self._threads)
+
+    def _choose_weights(self, train: str | Sequence[str | Port] | None) -> None:
+        from kiln import _compiler
+
+        if state := _compiler.lasting_state(self._source._native):
+            raise Error(f"a model can be trained only if its state is that of batch norms, but it has {sorted(state)}")
+        rows = _compiler.list_weights(self._source._pure)
+        moving = _compiler.moving_weights(self._source._pure)
+        self._trained = _chosen(
+            {name: is_parameter for name, _, _, is_parameter in rows if name not in moving},
+            None if train is None else checked_names("train", train),
+        )
+        changing = moving | set(self._trained)
+        self._weights = {name: Spec(shape, numpy_type(dtype)) for name, shape, dtype, _ in rows if name in changing}
+        self._model = graph_of(_compiler.with_weights_as_inputs(self._source._pure, changing))
+
+    def _read_weights(self) -> None:
         """A weight of a narrow type is kept as float32, in which small steps are not rounded away."""
-        if name not in self._weights:
-            self._owner.frozen[name] = zlib.crc32(content)
-            return
-        spec = self._weights[name]
-        values = np.frombuffer(content, spec.dtype).reshape([int(size) for size in spec.shape])
-        self._tensors[name] = _aligned(values.shape, np.dtype("float64" if values.itemsize == 8 else "float32"), values)
+        from kiln import _compiler
 
-    def _step_for(self, specs: dict[str, Spec]) -> Model:
-        if taken := specs.keys() & self._tensors.keys():
-            raise Error(f"the batch has the key {min(taken)!r}, which is the name of a weight")
+        checksums: dict[str, int] = {}
+
+        def receive(name: str, content: memoryview) -> None:
+            checksums[name] = zlib.crc32(content)
+            if spec := self._weights.get(name):
+                values = np.frombuffer(content, spec.dtype).reshape([int(size) for size in spec.shape])
+                self._tensors.add(name, np.dtype("float64" if values.itemsize == 8 else "float32"), values)
+
+        _compiler.read_weights(self._source._pure, receive)
+        for rank, theirs in enumerate(everyones := self._job.all_gather("making a Trainer", checksums)):
+            if others := theirs.items() ^ everyones[0].items():
+                raise Error(
+                    f"ranks 0 and {rank} start with different weights, such as {min(others)[0]!r}; seed them alike"
+                )
+        frozen = {name: checksum for name, checksum in checksums.items() if name not in self._weights}
+        self._owner = _checkpoint.Owner(self._method, frozen)
+        for name in self._trained:
+            for slot, initial in _compiler.list_slots(self._method, self._settings, name).items():
+                self._tensors.add(
+                    slot, self._tensors.own[name].dtype, np.broadcast_to(initial, self._tensors.shapes[name])
+                )
+
+    def _sharding_for(self, arrays: Mapping[str, Array]) -> Sharding:
+        parts = frozenset(name for name, shape in self._tensors.shapes.items() if shape)
+        sizes = symbol_sizes(self._source.inputs, arrays)
+        return dataclasses.replace(self._sharding or checked_sharding("auto"), parts=parts, sizes=sizes)
+
+    def _step_for(self, specs: dict[str, Spec], arrays: Mapping[str, Array]) -> Model:
         key = tuple(specs.items())
         if key not in self._steps:
-            self._steps[key] = self._compile(specs)
+            with self._job.agreeing("compiling a step"):
+                step = self._step_graph(specs)._native
+                sharding = self._sharding and self._sharding_for(arrays)
+                model = compile_native(step, self._target, self._threads, sharding)
+            self._steps[key] = model
             for old in list(self._steps)[:-STEPS_KEPT]:
                 del self._steps[old]
         return self._steps[key]
 
-    def _compile(self, batch: dict[str, Spec]) -> Model:
+    def _step_graph(self, batch: dict[str, Spec]) -> Graph:
         from kiln import _compiler
+
+        if taken := batch.keys() & self._tensors.shapes.keys():
+            raise Error(f"the batch has the key {min(taken)!r}, which is the name of a weight")
 
         def loss_of(**tensors: Tensor) -> dict[str, Tensor]:
             weights = {name: tensors[name].astype(spec.dtype) for name, spec in self._weights.items()}
@@ -223,9 +278,9 @@ class Trainer:
                 raise Error(f"the loss must be one float, such as a mean gives, not {loss!r:.80}")
             return {LOSS: loss}
 
-        weights = {name: Spec(self._tensors[name].shape, self._tensors[name].dtype) for name in self._weights}
+        weights = {name: Spec(self._tensors.shapes[name], self._tensors.own[name].dtype) for name in self._weights}
         traced, _ = trace_call(loss_of, (), batch | weights)
         step = _compiler.training_step(
             traced, self._source._pure, self._trained, self._method, self._settings, self._recompute
         )
-        return compile(graph_of(step), self._target, threads=self._threads)
+        return graph_of(step)

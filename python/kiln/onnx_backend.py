@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx.backend import base
 
+from kiln._compiling import compile
 from kiln._error import Error
-from kiln._graph import compile
 from kiln._model import Model, Path
 from kiln._source import Source
 from kiln._variants import Binding, Variants

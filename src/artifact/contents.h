@@ -52,10 +52,27 @@ struct State {
   std::optional<Growth> growth;
 };
 
+/// A port of which a rank has only a box. The port's shape is that of the box.
+struct Part {
+  std::string name;
+  std::vector<std::int64_t> starts;
+};
+
+/// Which of the ranks of a sharded model an artifact is for.
+struct Share {
+  std::int64_t rank;
+  std::int64_t ranks;
+  /// The same in the shares that fit together.
+  std::int64_t fingerprint;
+  std::vector<Part> inputs;
+  std::vector<Part> outputs;
+};
+
 struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<State> states;
+  std::optional<Share> share;
 };
 
 /// One line of `kiln inspect`: a kernel launch of the entry point.

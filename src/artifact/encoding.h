@@ -12,9 +12,10 @@
 
 namespace kiln::artifact {
 
-/// All of `signature` but its states, which have a section of their own.
+/// All of `signature` but its states and its share, which have sections of their own.
 std::vector<std::byte> encode(const Signature& signature);
 std::vector<std::byte> encode(const std::vector<State>& states);
+std::vector<std::byte> encode(const Share& share);
 /// All of `code` but its image and its kernels, which have sections of their own.
 std::vector<std::byte> encode(const Code& code);
 std::vector<std::byte> encode(const std::vector<KernelSummary>& kernels);
@@ -22,6 +23,7 @@ std::vector<std::byte> encode(const std::vector<KernelSummary>& kernels);
 /// Each fails unless `bytes` are exactly one well-formed value.
 void decode(std::span<const std::byte> bytes, Signature& signature);
 void decode(std::span<const std::byte> bytes, std::vector<State>& states);
+void decode(std::span<const std::byte> bytes, Share& share);
 void decode(std::span<const std::byte> bytes, Code& code);
 void decode(std::span<const std::byte> bytes, std::vector<KernelSummary>& kernels);
 

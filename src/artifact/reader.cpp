@@ -12,7 +12,8 @@
 namespace kiln::artifact {
 namespace {
 
-constexpr std::array kKnownTags{kSignatureTag, kStateTag, kVariantTag, kCodeTag, kKernelsTag, kWeightsTag};
+constexpr std::array kKnownTags{kSignatureTag, kStateTag,   kVariantTag, kCodeTag,
+                                kKernelsTag,   kWeightsTag, kShareTag,   kRankTag};
 
 std::string name_of(const Tag& tag) { return quote({tag.data(), tag.size()}); }
 
@@ -40,6 +41,8 @@ class Table {
   }
 
   std::uint32_t version() const { return header_.version; }
+
+  std::int64_t count(Tag tag) const { return std::ranges::count(sections_, tag, &Section::tag); }
 
   const Section* find(Tag tag, std::size_t variant) const {
     for (const Section& section : sections_) {
@@ -92,6 +95,14 @@ class Table {
   std::vector<Section> sections_;
 };
 
+void expect_ports(const std::vector<Part>& parts, const std::vector<Port>& ports) {
+  for (const auto& [name, starts] : parts) {
+    const auto port = std::ranges::find(ports, name, &Port::name);
+    if (port == ports.end() || port->shape.size() != starts.size())
+      damaged("its part of ", quote(name), " fits no port");
+  }
+}
+
 Signature read_signature(const Table& table) {
   Signature signature;
   decode(table.checked(table.require(kSignatureTag, 0)), signature);
@@ -106,6 +117,12 @@ Signature read_signature(const Table& table) {
         (growth && growth->axis >= std::ssize(signature.inputs[input].shape))) {
       damaged("its state has a port or an axis that does not exist");
     }
+  }
+  if (const Section* section = table.find(kShareTag, 0)) {
+    Share& share = signature.share.emplace();
+    decode(table.checked(*section), share);
+    expect_ports(share.inputs, signature.inputs);
+    expect_ports(share.outputs, signature.outputs);
   }
   return signature;
 }
@@ -123,9 +140,20 @@ Variant read_variant(const Table& table, std::size_t index) {
   return {std::move(code), table.unchecked(weights), weights.checksum};
 }
 
-Artifact parse(const std::shared_ptr<const MappedFile>& file, const std::string& name) try {
-  const Table table(file->bytes());
-  Artifact artifact{name, file, table.version(), read_signature(table)};
+std::span<const std::byte> chosen_share(std::span<const std::byte> file, const ChooseRank& choose) {
+  const Table table(file);
+  const std::int64_t ranks = table.count(kRankTag);
+  if (ranks == 0) return file;
+  const Section& share = table.require(kRankTag, choose ? choose(ranks) : 0);
+  if (share.offset % kWeightAlignment != 0) damaged("its shares are not aligned");
+  return table.unchecked(share);
+}
+
+Artifact parse(const std::shared_ptr<const MappedFile>& file, const std::string& name,
+               const ChooseRank& choose = {}) try {
+  const std::span<const std::byte> bytes = chosen_share(file->bytes(), choose);
+  const Table table(bytes);
+  Artifact artifact{name, file, bytes, table.version(), read_signature(table)};
   do {
     artifact.variants.push_back(read_variant(table, artifact.variants.size()));
   } while (table.find(kVariantTag, artifact.variants.size()) != nullptr);
@@ -140,10 +168,10 @@ bool is_artifact(std::span<const std::byte> bytes) {
   return !bytes.empty() && std::memcmp(bytes.data(), kMagic.data(), std::min(bytes.size(), kMagic.size())) == 0;
 }
 
-Artifact read(const std::string& path) {
+Artifact read(const std::string& path, const ChooseRank& choose) {
   const auto file = std::make_shared<MappedFile>(path);
   file->prefer_huge_pages();
-  return parse(file, path);
+  return parse(file, path, choose);
 }
 
 Artifact read(int descriptor, const std::string& name) {

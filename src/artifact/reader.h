@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,6 +24,7 @@ struct Variant {
 struct Artifact {
   std::string name;  // for messages
   std::shared_ptr<const MappedFile> file;
+  std::span<const std::byte> bytes;  // all of the file, or one rank's share
   std::uint32_t version;
   Signature signature;
   std::vector<Variant> variants;  // best first; never empty
@@ -31,8 +33,12 @@ struct Artifact {
 /// Whether a file that holds `bytes` is meant to be an artifact, whole or not.
 bool is_artifact(std::span<const std::byte> bytes);
 
-/// Each fails, naming the cause, if the file is missing, foreign, truncated, damaged or too new.
-Artifact read(const std::string& path);
+/// Picks one of the ranks of a sharded model.
+using ChooseRank = std::function<std::int64_t(std::int64_t ranks)>;
+
+/// Each fails, naming the cause, if the file is missing, foreign, truncated, damaged or too new. Of a sharded model it
+/// reads one share, by default the first.
+Artifact read(const std::string& path, const ChooseRank& choose = {});
 Artifact read(int descriptor, const std::string& name);
 
 /// Reads every weight, and fails if they do not match their checksums.

@@ -25,7 +25,7 @@ bool is_state_output(const Signature& signature, std::size_t index) {
 }
 
 Signature without_state(const Signature& signature) {
-  Signature visible;
+  Signature visible{.share = signature.share};
   std::vector<std::int64_t> positions;
   for (std::size_t index = 0; index < signature.inputs.size(); ++index) {
     positions.push_back(std::ssize(visible.inputs));

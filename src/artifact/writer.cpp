@@ -26,8 +26,7 @@ class Writer {
   }
 
   void add_weights(std::uint16_t variant, const std::vector<PendingWeight>& weights) {
-    append(std::vector<std::byte>(-end_ % kWeightAlignment));
-    const std::uint64_t start = end_;
+    const std::uint64_t start = align();
     RunningChecksum sum;
     std::vector<std::byte> buffer;
     const auto append_buffer = [&] {
@@ -46,6 +45,12 @@ class Writer {
     table_.push_back({kWeightsTag, 0, variant, start, end_ - start, sum.value()});
   }
 
+  void add_share(std::uint16_t rank, const std::function<void(const Append&)>& produce) {
+    const std::uint64_t start = align();
+    produce([this](std::span<const std::byte> bytes) { append(bytes); });
+    table_.push_back({kRankTag, 0, rank, start, end_ - start, 0});
+  }
+
   void finish() {
     const Header header{kMagic, 0, kFormatVersion, static_cast<std::uint32_t>(table_.size()), end_};
     std::vector<std::byte> front(sizeof header + table_.size() * sizeof(Section));
@@ -58,6 +63,11 @@ class Writer {
   }
 
  private:
+  std::uint64_t align() {
+    append(std::vector<std::byte>(-end_ % kWeightAlignment));
+    return end_;
+  }
+
   void append(std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
       const auto part = bytes.first(std::min<std::size_t>(bytes.size(), kHugePage - end_ % kHugePage));
@@ -80,9 +90,11 @@ class Writer {
 
 void write(const Contents& contents, const OutputFile& file) {
   const std::vector<State>& states = contents.signature.states;
-  Writer writer(file, (states.empty() ? 1 : 2) + kSectionsPerVariant * contents.variants.size());
+  const std::optional<Share>& share = contents.signature.share;
+  Writer writer(file, (states.empty() ? 1 : 2) + (share ? 1 : 0) + kSectionsPerVariant * contents.variants.size());
   writer.add(kSignatureTag, 0, 0, encode(contents.signature));
   if (!states.empty()) writer.add(kStateTag, 0, 0, encode(states));
+  if (share) writer.add(kShareTag, 0, 0, encode(*share));
   std::uint16_t index = 0;
   for (const auto& [code, weights] : contents.variants) {
     writer.add(kVariantTag, 0, index, encode(code));
@@ -90,6 +102,14 @@ void write(const Contents& contents, const OutputFile& file) {
     writer.add(kKernelsTag, kOptional, index, encode(code.kernels));
     writer.add_weights(index++, weights);
   }
+  writer.finish();
+}
+
+void write_shares(std::int64_t ranks, const std::function<void(std::int64_t rank, const Append&)>& produce,
+                  const OutputFile& file) {
+  Writer writer(file, ranks);
+  for (std::int64_t rank = 0; rank < ranks; ++rank)
+    writer.add_share(rank, [&](const Append& append) { produce(rank, append); });
   writer.finish();
 }
 

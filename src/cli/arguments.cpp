@@ -9,9 +9,9 @@
 namespace kiln::cli {
 namespace {
 
-void add_repeated(CLI::App& command, const std::string& name, std::vector<std::string>& values, const std::string& form,
-                  const std::string& help) {
-  command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+CLI::Option* add_repeated(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                          const std::string& form, const std::string& help) {
+  return command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
 }
 
 /// A command, with the options that say how to compile its model.
@@ -19,7 +19,8 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
                       const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.callback([&arguments, which] { arguments.command = which; });
-  const bool needs_source = which == Command::kCompile || which == Command::kTune || which == Command::kQuantize;
+  const bool needs_source =
+      which == Command::kCompile || which == Command::kTune || which == Command::kQuantize || which == Command::kPlan;
   const char* model = needs_source ? "A source model" : "A source model or an artifact";
   command.add_option("MODEL", arguments.model, model)->type_name("")->required();
   command.add_option("--weights", arguments.weights, "The model's weights, if they are not beside it")
@@ -41,6 +42,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
       command.add_option("--grad", arguments.gradients, "Give an output's gradients")->type_name("OUTPUT:INPUT,...");
   command.add_flag("--recompute", arguments.recompute, "Save memory in those, at some cost in time")->needs(grad);
   add_repeated(command, "--state", arguments.states, "OUTPUT=INPUT", "Keep an output as the next run's input");
+  if (which == Command::kPlan) return command;
   add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
   if (which == Command::kTune) return command;
   command.add_option("--dump", arguments.dump, "Write the IR after each stage into a folder")->type_name("FOLDER");
@@ -53,6 +55,31 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
   add_repeated(command, "--input", arguments.inputs, "INPUT=FILE.npy", "One input; with none, all are random");
   command.add_option("--inputs", arguments.input_archive, "Inputs, by their names")->type_name("FILE.npz");
   command.add_option("--threads", arguments.threads, "By default, one for each available CPU")->type_name("N");
+}
+
+/// A command that runs a model does so on the ranks of its job, and takes whole tensors.
+void add_sharding_options(CLI::App& command, Arguments& arguments, bool runs) {
+  CLI::Option* shard = add_repeated(command, "--shard", arguments.shard, "auto|TENSOR=2x1",
+                                    "Spread the model over ranks; a tensor may be given its slices along each axis");
+  std::vector<CLI::Option*> options{
+      command.add_option("--memory", arguments.memory, "The most for each rank, such as 4GB")->type_name("SIZE"),
+      add_repeated(command, "--expect", arguments.expected_sizes, "NAME=SIZE",
+                   "Plan for this size of a dimension that stays open"),
+      command.add_option("--link-speed", arguments.link_speed, "Bytes a second between ranks; mpirun measures it")
+          ->type_name("SIZE"),
+      command.add_option("--link-latency", arguments.link_latency, "The time of an empty message")
+          ->type_name("SECONDS")};
+  if (!runs) {
+    options.push_back(
+        command.add_option("--devices", arguments.devices, "By default, the ranks of this job")->type_name("N"));
+    options.push_back(
+        command.add_option("--threads", arguments.threads, "Those that each rank will have")->type_name("N"));
+    options.push_back(add_repeated(command, "--part", arguments.parts, "NAME",
+                                   "Each rank has only its part of this input or output"));
+  }
+  for (CLI::Option* option : options) {
+    if (command.get_name() != "plan") option->needs(shard);
+  }
 }
 
 void expect_command(const CLI::App& app, const std::string& word) {
@@ -111,7 +138,11 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   quantize.add_flag("--reduce-range", arguments.reduce_range, "7-bit weights, which are faster on x86 without VNNI");
   quantize.add_option("-o,--output", arguments.output, "The recipe to write; by default NAME.quantization.json")
       ->type_name("FILE.json");
-  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune, &quantize})
+
+  CLI::App& plan = add_command(app, arguments, Command::kPlan, "plan", "Show how a model would be spread over devices");
+  for (CLI::App* command : {&compile, &run, &bench, &plan})
+    add_sharding_options(*command, arguments, command == &run || command == &bench);
+  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune, &quantize, &plan})
     command->add_flag("--json", arguments.json, "Print JSON");
 
   if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);

@@ -1,13 +1,14 @@
 // What the command line says.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace kiln::cli {
 
-enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune, kQuantize };
+enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune, kQuantize, kPlan };
 
 /// Options as they were typed. Those that repeat hold NAME=VALUE.
 struct Arguments {
@@ -31,6 +32,15 @@ struct Arguments {
   std::optional<std::string> gradients;
   bool recompute = false;
 
+  /// Each is "auto" or an annotation.
+  std::vector<std::string> shard;
+  std::optional<std::int64_t> devices;
+  std::optional<std::string> memory;
+  std::vector<std::string> parts;
+  std::vector<std::string> expected_sizes;
+  std::optional<std::string> link_speed;
+  std::optional<double> link_latency;
+
   std::vector<std::string> inputs;
   std::optional<std::string> input_archive;
   std::optional<std::string> expected;
@@ -43,8 +53,8 @@ struct Arguments {
   bool reduce_range = false;
 
   bool uses_random_inputs() const {
-    return command != Command::kCompile && command != Command::kInspect && inputs.empty() && !input_archive &&
-           !expected;
+    return command != Command::kCompile && command != Command::kInspect && command != Command::kPlan &&
+           inputs.empty() && !input_archive && !expected;
   }
 };
 

@@ -15,9 +15,11 @@
 #include "cli/profile.h"
 #include "cli/quantize.h"
 #include "cli/reports.h"
+#include "cli/sharding.h"
 #include "cli/source.h"
 #include "cli/tune.h"
 #include "cli/verify.h"
+#include "runtime/ranks.h"
 #include "support/error.h"
 
 namespace kiln::cli {
@@ -35,7 +37,11 @@ void print(const std::string& text) {
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) fail("cannot print: ", std::strerror(errno));
 }
 
+/// Of the ranks of a sharded model, only the first prints and writes.
+bool is_silent(const Runner& runner) { return runner.signature.share && runner.signature.share->rank != 0; }
+
 void compile_command(const Arguments& arguments) {
+  if (!arguments.shard.empty()) return compile_shares(arguments);
   ProgressLine progress;
   const artifact::Contents contents = compile_source(arguments, progress);
   const DeferredInterruption interruption;
@@ -53,6 +59,7 @@ void run_command(const Arguments& arguments) {
   if (to_npy && ports.size() != 1) fail("an .npy file holds one array, but the model has ", ports.size(), " outputs");
   const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
   const std::vector<runtime::Output> outputs = runner.run(runner.state.load(inputs.views));
+  if (is_silent(runner)) return;
 
   std::vector<std::pair<std::string, abi::Tensor>> tensors;
   for (std::size_t index = 0; index < ports.size(); ++index) {
@@ -71,7 +78,12 @@ void bench_command(const Arguments& arguments) {
   NamedArrays given = read_inputs(arguments);
   const Runner runner = make_runner(arguments);
   const Inputs inputs = arrange_inputs(std::move(given), runner.signature, arguments);
-  for (const auto end = Clock::now() + kWarmUpTime; Clock::now() < end;) runner.run(runner.state.load(inputs.views));
+  const auto is_before = [&](Clock::time_point end) {
+    const bool by_own_clock = Clock::now() < end;
+    return has_peers(runner.signature) ? runtime::Ranks::world().first_of("timing a model", by_own_clock)
+                                       : by_own_clock;
+  };
+  for (const auto end = Clock::now() + kWarmUpTime; is_before(end);) runner.run(runner.state.load(inputs.views));
 
   std::vector<double> times;
   const auto end = Clock::now() + kBenchTime;
@@ -80,11 +92,13 @@ void bench_command(const Arguments& arguments) {
     const auto start = Clock::now();
     runner.run(views);
     times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
-  } while (arguments.runs ? std::ssize(times) < *arguments.runs : Clock::now() < end);
+  } while (arguments.runs ? std::ssize(times) < *arguments.runs : is_before(end));
+  if (is_silent(runner)) return;
 
   std::ranges::sort(times);
   Measurement measurement{.target = runner.target,
                           .threads = runner.threads,
+                          .ranks = runner.signature.share ? runner.signature.share->ranks : 1,
                           .random_inputs = inputs.random,
                           .runs = std::ssize(times),
                           .minimum_ms = times.front(),
@@ -126,6 +140,11 @@ void quantize_command(const Arguments& arguments) {
   print(arguments.json ? to_json(quantization) : to_text(quantization));
 }
 
+void plan_command(const Arguments& arguments) {
+  const shard::Report report = plan_model(arguments);
+  if (runtime::Ranks::world().rank() == 0) print(arguments.json ? to_json(report) : to_text(report));
+}
+
 ExitCode perform(const Arguments& arguments) {
   if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
   refuse_overwriting(arguments);
@@ -137,6 +156,7 @@ ExitCode perform(const Arguments& arguments) {
     case Command::kInspect: inspect_command(arguments); break;
     case Command::kTune: tune_command(arguments); break;
     case Command::kQuantize: quantize_command(arguments); break;
+    case Command::kPlan: plan_command(arguments); break;
     case Command::kVerify: return verify_command(arguments);
   }
   return kDone;

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "artifact/signature.h"
@@ -115,12 +116,14 @@ std::string to_json(const Inspection& inspection) {
   return print({{"inputs", describe(signature.inputs, signature)},
                 {"outputs", describe(signature.outputs, signature)},
                 {"state", describe_states(inspection.signature)},
+                {"ranks", signature.share ? signature.share->ranks : 1},
                 {"variants", variants}});
 }
 
 std::string to_json(const Measurement& measurement) {
   return print({{"target", measurement.target},
                 {"threads", measurement.threads},
+                {"ranks", measurement.ranks},
                 {"random_inputs", measurement.random_inputs},
                 {"input_shapes", measurement.input_shapes},
                 {"runs", measurement.runs},
@@ -182,6 +185,34 @@ std::string to_json(const Quantization& quantization) {
   for (const auto& [name, reason] : quantization.choice.float_layers)
     report["float_layers"].push_back({{"name", name}, {"reason", reason}});
   return print(report);
+}
+
+std::string to_json(const shard::Report& plan) {
+  Json tensors = Json::array();
+  for (const auto& [name, kind, shape, slices] : plan.tensors) {
+    Json extents = Json::array();
+    for (const Dim& extent : shape)
+      extents.push_back(extent.is_constant() ? Json(extent.value()) : Json(to_string(extent)));
+    tensors.push_back({{"name", name}, {"kind", kind}, {"shape", extents}, {"slices", slices}});
+  }
+  Json collectives = Json::array();
+  for (const auto& [kind, tensor, bytes, seconds] : plan.collectives)
+    collectives.push_back({{"kind", kind}, {"tensor", tensor}, {"bytes", std::llround(bytes)}, {"ms", seconds * 1e3}});
+  return print({{"devices", shard::Mesh{plan.mesh}.devices()},
+                {"mesh", plan.mesh},
+                {"optimal", plan.is_proved},
+                {"predicted_ms", (plan.compute_seconds + plan.communication_seconds) * 1e3},
+                {"compute_ms", plan.compute_seconds * 1e3},
+                {"communication_ms", plan.communication_seconds * 1e3},
+                {"memory_bytes", std::llround(plan.peak_bytes)},
+                {"weight_bytes", std::llround(plan.weight_bytes)},
+                {"peak_gflops", plan.speeds.operations / 1e9},
+                {"memory_gbps", plan.speeds.memory / 1e9},
+                {"link_gbps", plan.speeds.link / 1e9},
+                {"link_latency_ms", plan.speeds.latency * 1e3},
+                {"expected_sizes", plan.sizes},
+                {"tensors", tensors},
+                {"collectives", collectives}});
 }
 
 std::string to_json(const Tuning& tuning) {

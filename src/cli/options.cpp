@@ -39,7 +39,7 @@ std::vector<std::string> list_items(const std::string& text) {
 
 bool is_list(const std::string& text) { return is_bracketed(text) || text.find(',') != std::string::npos; }
 
-std::int64_t parse_size(const std::string& text) {
+std::int64_t parse_extent(const std::string& text) {
   const auto size = parse_number<std::int64_t>(text);
   if (!size || *size < 0) fail(quote(text), " is not a size");
   return *size;
@@ -53,10 +53,20 @@ std::vector<ReadOptions::Extent> parse_shape(const std::string& text) {
     if (std::isalpha(static_cast<unsigned char>(part[0])) != 0 || part[0] == '_') {
       shape.emplace_back(part);
     } else {
-      shape.emplace_back(parse_size(part));
+      shape.emplace_back(parse_extent(part));
     }
   }
   return shape;
+}
+
+Ints parse_slices(const std::string& text) {
+  Ints slices;
+  for (const std::string& part : is_list(text) ? list_items(text) : split(text, 'x')) {
+    const auto count = parse_number<std::int64_t>(part);
+    if (!count) fail(quote(part), " is not a number of slices");
+    slices.push_back(*count);
+  }
+  return slices;
 }
 
 /// A scalar, a list, or a file. Integers stay integers, so that large ones are exact.
@@ -108,11 +118,21 @@ std::map<std::string, std::string> parse_assignments(const std::string& option, 
 
 ReadOptions read_options_of(const Arguments& arguments) {
   return {.shapes = parse_each("--shape", arguments.shapes, parse_shape),
-          .dimensions = parse_each("--dim", arguments.dimensions, parse_size),
+          .dimensions = parse_each("--dim", arguments.dimensions, parse_extent),
           .share_sizes = arguments.uses_random_inputs(),
           .weights = arguments.weights,
           .constants = parse_each("--const", arguments.constants, parse_constant),
           .signature = arguments.signature};
+}
+
+std::map<std::string, Ints> annotations_of(const Arguments& arguments) {
+  std::vector<std::string> uses = arguments.shard;
+  std::erase(uses, "auto");
+  return parse_each("--shard", uses, parse_slices);
+}
+
+std::map<std::string, std::int64_t> expected_sizes_of(const Arguments& arguments) {
+  return parse_each("--expect", arguments.expected_sizes, parse_extent);
 }
 
 }  // namespace kiln::cli

@@ -16,4 +16,8 @@ std::map<std::string, std::string> parse_assignments(const std::string& option, 
 /// What --shape, --dim and --const say.
 ReadOptions read_options_of(const Arguments& arguments);
 
+/// What --shard and --expect say.
+std::map<std::string, Ints> annotations_of(const Arguments& arguments);
+std::map<std::string, std::int64_t> expected_sizes_of(const Arguments& arguments);
+
 }  // namespace kiln::cli

@@ -6,12 +6,15 @@
 #include "cli/source.h"
 #include "profile/roofline.h"
 #include "profile/timing.h"
+#include "support/error.h"
 
 namespace kiln::cli {
 
 Profile profile_model(const Arguments& arguments, std::chrono::seconds duration) {
   NamedArrays given = read_inputs(arguments);
   const auto context = make_context(arguments);
+  if (has_peers(context->model().signature()))
+    unsupported("a sharded model cannot be profiled; `kiln plan` predicts its times");
   const artifact::Code& code = context->model().variant().code;
   const Inputs inputs = arrange_inputs(std::move(given), context->model().artifact().signature, arguments);
   const profile::Timing timing = profile::time_kernels(*context, inputs.views, arguments.runs, duration);

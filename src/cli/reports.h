@@ -11,6 +11,7 @@
 #include "abi/abi.h"
 #include "artifact/contents.h"
 #include "quantize/errors.h"
+#include "shard/report.h"
 #include "tune/search.h"
 
 namespace kiln::cli {
@@ -29,6 +30,7 @@ struct Inspection {
 struct Measurement {
   std::string target;
   int threads;
+  std::int64_t ranks = 1;
   bool random_inputs;
   std::int64_t runs;
   double minimum_ms, median_ms, p90_ms;
@@ -129,6 +131,7 @@ std::string to_text(const Profile& profile);
 std::string to_text(const Verification& verification);
 std::string to_text(const Tuning& tuning);
 std::string to_text(const Quantization& quantization);
+std::string to_text(const shard::Report& plan);
 /// One line, with the first few elements.
 std::string to_text(const std::string& name, const abi::Tensor& output);
 
@@ -138,6 +141,7 @@ std::string to_json(const Profile& profile);
 std::string to_json(const Verification& verification);
 std::string to_json(const Tuning& tuning);
 std::string to_json(const Quantization& quantization);
+std::string to_json(const shard::Report& plan);
 /// In the format of chrome://tracing and Perfetto.
 std::string to_chrome_trace(const Profile& profile);
 

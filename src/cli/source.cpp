@@ -14,11 +14,13 @@
 #include "cli/interruption.h"
 #include "cli/options.h"
 #include "cli/overwriting.h"
-#include "driver/driver.h"
+#include "cli/sharding.h"
+#include "driver/sharding.h"
 #include "passes/keep_state.h"
 #include "quantize/apply.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
+#include "runtime/shares.h"
 #include "support/error.h"
 
 namespace kiln::cli {
@@ -74,7 +76,7 @@ std::vector<SourceOption> source_options(const Arguments& arguments) {
       {"--signature", arguments.signature.has_value()}, {"--dump", arguments.dump.has_value(), true},
       {"--guard-pages", arguments.guard_pages, true},   {"--disable-pass", !arguments.disabled_passes.empty(), true},
       {"--tuning", arguments.tuning.has_value(), true}, {"--quantization", arguments.quantization.has_value()},
-      {"--grad", arguments.gradients.has_value()},
+      {"--grad", arguments.gradients.has_value()},      {"--shard", !arguments.shard.empty(), true},
   };
 }
 
@@ -95,9 +97,19 @@ Graph with_gradients(Graph graph, const Arguments& arguments) {
 
 artifact::Artifact compile_in_memory(const Arguments& arguments) {
   ProgressLine progress;
-  const OutputFile file = OutputFile::in_memory(arguments.model);
-  write(compile_source(arguments, progress), file);
-  return artifact::read(file.descriptor(), arguments.model);
+  return in_memory(compile_source(arguments, progress), arguments.model);
+}
+
+void expect_whole_ports(const artifact::Signature& signature) {
+  if (!has_peers(signature)) return;
+  const auto expect_whole = [](const std::vector<artifact::Part>& parts, const std::vector<artifact::Port>& ports) {
+    for (const artifact::Part& part : parts) {
+      if (std::ranges::count(ports, part.name, &artifact::Port::name) > 0)
+        unsupported("each rank has only a part of ", quote(part.name), ", so the model must be run from Python or C");
+    }
+  };
+  expect_whole(signature.share.value().inputs, signature.inputs);
+  expect_whole(signature.share.value().outputs, signature.outputs);
 }
 
 }  // namespace
@@ -136,7 +148,8 @@ artifact::Artifact read_artifact(const Arguments& arguments) {
   if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
     fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
   }
-  artifact::Artifact artifact = artifact::read(arguments.model);
+  artifact::Artifact artifact =
+      arguments.command == Command::kInspect ? artifact::read(arguments.model) : runtime::read_own(arguments.model);
   const ReadOptions options = read_options_of(arguments);
   for (const auto& [name, shape] : options.shapes) {
     expect_rank(artifact.signature.inputs[runtime::input_index(artifact.signature, name)], shape);
@@ -156,6 +169,13 @@ tune::TunedTarget target_of(const Arguments& arguments) {
   return {arguments.target.value_or("host"), arguments.tuning};
 }
 
+tune::TunedTarget compiled_target_of(const Arguments& arguments) {
+  if (arguments.target == kReferenceTarget) {
+    fail("the target \"reference\" is the interpreter, and has no artifact; `kiln run` takes it");
+  }
+  return target_of(arguments);
+}
+
 void note_unused_records(const tune::TunedTarget& tuned) {
   if (const auto& warning = tuned.warning()) std::fprintf(stderr, "note: %s\n", warning->c_str());
 }
@@ -168,15 +188,22 @@ CompileOptions compile_options_of(const Arguments& arguments, Pipeline pipeline,
   return {std::move(pipeline), arguments.guard_pages, arguments.dump, report};
 }
 
+artifact::Artifact in_memory(const artifact::Contents& contents, const std::string& name) {
+  const OutputFile file = OutputFile::in_memory(name);
+  write(contents, file);
+  return artifact::read(file.descriptor(), name);
+}
+
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
-  if (arguments.target == kReferenceTarget) {
-    fail("the target \"reference\" is the interpreter, and has no artifact; `kiln run` takes it");
-  }
-  const tune::TunedTarget tuned = target_of(arguments);
+  const tune::TunedTarget tuned = compiled_target_of(arguments);
   const CompileOptions options =
       compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
   options.progress("reading", 0, 1);
-  artifact::Contents contents = compile(read_source(arguments), options);
+  const auto own_share = [&] {
+    const shard::Plan plan = plan_source(arguments, tuned.target(), runtime::thread_count(arguments.threads));
+    return compile_share(plan, runtime::Ranks::world().rank(), options);
+  };
+  artifact::Contents contents = arguments.shard.empty() ? compile(read_source(arguments), options) : own_share();
   progress.clear();
   note_unused_records(tuned);
   return contents;
@@ -186,6 +213,7 @@ std::shared_ptr<runtime::Context> make_context(const Arguments& arguments) {
   const int threads = runtime::thread_count(arguments.threads);
   const auto model = std::make_shared<runtime::Model>(is_artifact_file(arguments.model) ? read_artifact(arguments)
                                                                                         : compile_in_memory(arguments));
+  expect_whole_ports(model->signature());
   return std::make_shared<runtime::Context>(model, threads);
 }
 

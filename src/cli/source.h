@@ -29,12 +29,17 @@ artifact::Artifact read_artifact(const Arguments& arguments);
 Graph read_for_interpreter(const Arguments& arguments);
 
 tune::TunedTarget target_of(const Arguments& arguments);
+/// Refuses the interpreter.
+tune::TunedTarget compiled_target_of(const Arguments& arguments);
 /// After a compile, says on standard error if it followed none of the records.
 void note_unused_records(const tune::TunedTarget& tuned);
 /// They refer to `progress`.
 CompileOptions compile_options_of(const Arguments& arguments, Pipeline pipeline, ProgressLine& progress);
 
-/// Reads and compiles a source model. `progress` must live until the contents have been written.
+artifact::Artifact in_memory(const artifact::Contents& contents, const std::string& name);
+
+/// Reads and compiles a source model, or with --shard this rank's share. `progress` must live until the contents have
+/// been written.
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress);
 
 struct Runner {

@@ -7,6 +7,7 @@
 #include "cli/npy.h"
 #include "cli/reports.h"
 #include "ir/tensor.h"
+#include "support/quantities.h"
 #include "support/text.h"
 
 namespace kiln::cli {
@@ -154,6 +155,8 @@ std::string to_text(const Inspection& inspection) {
   const artifact::Signature signature = without_state(inspection.signature);
   std::string text = ports_to_text("input  ", signature.inputs, signature) +
                      ports_to_text("output ", signature.outputs, signature) + states_to_text(inspection.signature);
+  if (has_peers(signature))
+    text += cat("sharded over ", signature.share.value().ranks, " ranks; this is the share of the first\n");
   for (const Inspection::Variant& variant : inspection.variants) text += variant_to_text(variant);
   return text;
 }
@@ -161,8 +164,8 @@ std::string to_text(const Inspection& inspection) {
 std::string to_text(const Measurement& measurement) {
   return cat("median ", milliseconds(measurement.median_ms), ", minimum ", milliseconds(measurement.minimum_ms),
              ", 90th percentile ", milliseconds(measurement.p90_ms), "\n", counted(measurement.runs, "run"), " on ",
-             counted(measurement.threads, "thread"), ", target ", quote(measurement.target),
-             measurement.random_inputs ? ", random inputs" : "", "\n");
+             measurement.ranks > 1 ? cat(measurement.ranks, " ranks of ") : "", counted(measurement.threads, "thread"),
+             ", target ", quote(measurement.target), measurement.random_inputs ? ", random inputs" : "", "\n");
 }
 
 std::string to_text(const Profile& profile) {
@@ -209,6 +212,33 @@ std::string to_text(const Quantization& quantization) {
     text += cat("  ", reason, ": ", quote_all(names), hidden > 0 ? cat(" and ", hidden, " more") : "", "\n");
   }
   return text;
+}
+
+std::string to_text(const shard::Report& plan) {
+  const auto padded = [](std::string word, std::size_t width) { return word.append(width - word.size(), ' '); };
+  std::string text;
+  for (const auto& [name, kind, shape, slices] : plan.tensors) {
+    const bool is_whole = std::ranges::count(slices, 1) == std::ssize(slices);
+    text += cat(padded(kind, 7), quote(name), " ", shape,
+                is_whole ? " is whole" : cat(" in ", join(slices, "x"), " slices"), "\n");
+  }
+  if (!plan.collectives.empty()) text += "\n";
+  for (const auto& [kind, tensor, bytes, seconds] : plan.collectives)
+    text += cat(padded(kind, 15), quote(tensor), ", ", size_to_string(bytes), ", ", milliseconds(seconds * 1e3), "\n");
+  text +=
+      cat("\n", counted(shard::Mesh{plan.mesh}.devices(), "device"),
+          plan.mesh.size() > 1 ? cat(" as a ", join(plan.mesh, "x"), " mesh") : "", " and ",
+          counted(std::ssize(plan.collectives), "collective"),
+          plan.is_proved ? "; the search ruled out every other plan" : "; the search did not rule out every other plan",
+          "\n");
+  for (const auto& [name, size] : plan.sizes)
+    text += cat("planned for ", quote(name), " = ", size, "; --expect sets that\n");
+  const auto& [operations, memory, link, latency] = plan.speeds;
+  return cat(text, "predicted time ", milliseconds((plan.compute_seconds + plan.communication_seconds) * 1e3),
+             ", of which ", milliseconds(plan.communication_seconds * 1e3), " is communication\npredicted memory ",
+             size_to_string(plan.peak_bytes), " on each device, of which ", size_to_string(plan.weight_bytes),
+             " is weights\nfor devices of ", fixed(operations / 1e9, 0), " GFLOP/s and ", fixed(memory / 1e9, 0),
+             " GB/s, and links of ", fixed(link / 1e9, 2), " GB/s and ", milliseconds(latency * 1e3), "\n");
 }
 
 std::string to_text(const Tuning& tuning) {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "ops/collectives.h"
 #include "ops/random.h"
 #include "passes/queries.h"
 #include "passes/rewriter.h"
@@ -41,7 +42,7 @@ bool same_attribute(const Attributes::Map::value_type& a, const Attributes::Map:
 Graph merge_common_subexpressions(const Graph& graph) {
   std::unordered_multimap<std::size_t, const Node*> seen;
   return rewrite(graph, merge_common_subexpressions, [&](Rewriter& rewriter, const Node& node) {
-    if (ops::is_entropy(node)) return rewriter.copy(node).results();
+    if (ops::is_entropy(node) || ops::is_collective(node)) return rewriter.copy(node).results();
     const Values operands = rewriter.operands(node);
     const std::size_t hash = hash_of(node, operands);
     for (auto [candidate, end] = seen.equal_range(hash); candidate != end; ++candidate) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <ranges>
 
+#include "ops/collectives.h"
 #include "ops/ports.h"
 #include "passes/queries.h"
 #include "passes/rewriter.h"
@@ -10,7 +11,14 @@
 namespace kiln::passes {
 namespace {
 
-/// For each node, whether it has a check that could be the first to fail, or marks a port.
+bool communicates(const Node& node) {
+  bool found = ops::is_collective(node);
+  for (const Graph* region : regions_of(node))
+    for_each_node(*region, [&](const Node& inner) { found = found || ops::is_collective(inner); });
+  return found;
+}
+
+/// For each node, whether it has a check that could be the first to fail, marks a port, or is awaited by other ranks.
 std::vector<bool> find_effects(const Graph& graph) {
   std::vector<bool> effects;
   std::set<Dim, DimOrder> known_zeros{0};
@@ -19,7 +27,7 @@ std::vector<bool> find_effects(const Graph& graph) {
       const Dim& zero = node->attributes.dim("zero");
       effects.push_back(!known_zeros.contains(-zero) && known_zeros.insert(zero).second);
     } else {
-      effects.push_back(contains(*node, Primitive::kCheck) || ops::is_mark(*node));
+      effects.push_back(contains(*node, Primitive::kCheck) || ops::is_mark(*node) || communicates(*node));
     }
   }
   return effects;

@@ -5,8 +5,8 @@
 
 namespace kiln::passes {
 
-/// Keeps only what an output or a check needs, through values or through symbols. A check stays unless it cannot fail,
-/// or an earlier one asks the same. Inputs always stay.
+/// Keeps only what an output, a check or a collective needs, through values or through symbols. A check stays unless it
+/// cannot fail, or an earlier one asks the same. Inputs always stay.
 Graph remove_dead_code(const Graph& graph);
 
 }  // namespace kiln::passes

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/collectives.h"
 #include "ops/named_weights.h"
 #include "ops/random.h"
 #include "ops/sources.h"
@@ -25,8 +26,9 @@ bool is_at_hand(Value x) {
 }
 
 bool is_computable(const Node& node) {
-  return node.types.size() == 1 && !node.op->body && !ops::is_entropy(node) && is_small(node.types[0].shape) &&
-         std::ranges::all_of(node.operands, is_at_hand) && regions_of(node).empty() && node.mentioned_symbols().empty();
+  return node.types.size() == 1 && !node.op->body && !ops::is_entropy(node) && !ops::is_collective(node) &&
+         is_small(node.types[0].shape) && std::ranges::all_of(node.operands, is_at_hand) && regions_of(node).empty() &&
+         node.mentioned_symbols().empty();
 }
 
 /// Whether a constant would spell out what `x` says more briefly.

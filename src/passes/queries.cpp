@@ -39,7 +39,8 @@ bool contains(const Node& node, Primitive primitive) {
 bool Weights::contains(Value value) {
   while (is_weight_.size() <= value->id) {
     const Node& node = *value.graph().nodes()[is_weight_.size()];
-    is_weight_.push_back(!node.is(Primitive::kParameter) && std::ranges::all_of(node.operands, [&](Value operand) {
+    const bool comes_from_outside = node.is(Primitive::kParameter) || node.is(Primitive::kExternal);
+    is_weight_.push_back(!comes_from_outside && std::ranges::all_of(node.operands, [&](Value operand) {
       return is_weight_[operand->id];
     }) && node.mentioned_symbols().empty());
   }

@@ -24,7 +24,8 @@ void for_each_node(const Graph& graph, const std::function<void(const Node&)>& v
 /// Whether `node` is that primitive, or has one in its regions at any depth.
 bool contains(const Node& node, Primitive primitive);
 
-/// The values of one graph that depend on no input and no symbol. The graph may grow between questions.
+/// The values of one graph that depend on no input, no symbol and no external call. The graph may grow between
+/// questions.
 class Weights {
  public:
   bool contains(Value value);

@@ -17,7 +17,7 @@ namespace {
 
 std::int64_t integer_in(const Array& scalar) { return read_integer(scalar.dtype, scalar.data); }
 
-Arrays call_routine(const Node& node, const Arrays& operands) {
+Arrays call_routine(const Node& node, const Arrays& operands, routines::Peers* peers) {
   Arrays memory;
   std::vector<abi::Tensor> arguments;
   for (const Array& operand : operands) {
@@ -31,8 +31,9 @@ Arrays call_routine(const Node& node, const Arrays& operands) {
     const Ints& shape = shapes.emplace_back(type.shape.size());
     answers.push_back({nullptr, shape.data(), std::ssize(shape), static_cast<int>(type.dtype)});
   }
-  routines::run(node.attributes.text("routine"), arguments, answers,
-                [&](std::int64_t bytes) { return memory.emplace_back(allocate(DType::kUint8, {bytes})).data; });
+  routines::run(
+      node.attributes.text("routine"), arguments, answers,
+      [&](std::int64_t bytes) { return memory.emplace_back(allocate(DType::kUint8, {bytes})).data; }, peers);
 
   Arrays results;
   for (std::size_t i = 0; i < answers.size(); ++i) {
@@ -45,6 +46,8 @@ Arrays call_routine(const Node& node, const Arrays& operands) {
 /// Holds the values of the symbols, which all regions share.
 class Interpreter {
  public:
+  explicit Interpreter(routines::Peers* peers = nullptr) : peers_(peers) {}
+
   /// Gives the symbols of the inputs their values.
   void accept(const Graph& graph, const Arrays& inputs) {
     if (inputs.size() != graph.inputs().size())
@@ -137,7 +140,7 @@ class Interpreter {
     switch (node.op->primitive) {
       case Primitive::kNone: return run_composite(node, operands);
       case Primitive::kWhile: return run_while(node, operands);
-      case Primitive::kExternal: return call_routine(node, operands);
+      case Primitive::kExternal: return call_routine(node, operands, peers_);
       case Primitive::kCompact: return {compact(operands[0])};
       case Primitive::kIf:
         return run(node.attributes.region(integer_in(operands[0]) != 0 ? "then" : "else"),
@@ -213,6 +216,7 @@ class Interpreter {
     }
   }
 
+  routines::Peers* peers_;
   std::map<std::string, std::int64_t> symbols_;
 };
 
@@ -234,10 +238,10 @@ std::vector<const Node*> ancestors(Value value) {
 
 namespace kiln {
 
-std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs) {
+std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs, routines::Peers* peers) {
   reference::Arrays arrays;
   for (const Tensor& input : inputs) arrays.push_back(reference::to_array(input));
-  reference::Interpreter interpreter;
+  reference::Interpreter interpreter(peers);
   interpreter.accept(graph, arrays);
   std::vector<Tensor> outputs;
   for (const reference::Array& output : interpreter.run(graph, arrays)) outputs.push_back(reference::to_tensor(output));

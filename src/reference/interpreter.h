@@ -9,9 +9,13 @@
 #include "ir/tensor.h"
 
 namespace kiln {
+namespace routines {
+class Peers;
+}
 
-/// Runs every node of `graph`. Inputs and outputs are in its order; an aliased input is not overwritten.
-std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs);
+/// Runs every node of `graph`. Inputs and outputs are in its order; an aliased input is not overwritten. One
+/// rank's share of a graph needs `peers`.
+std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& inputs, routines::Peers* peers = nullptr);
 
 /// Computes a value that depends on no input and no symbol, running only its ancestors.
 Tensor evaluate(Value value);

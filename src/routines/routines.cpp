@@ -4,6 +4,7 @@
 #include <array>
 
 #include "routines/algorithms.h"
+#include "routines/collectives.h"
 #include "support/error.h"
 
 namespace kiln::routines {
@@ -14,10 +15,13 @@ struct Routine {
   std::size_t operand_count;
   std::size_t result_count;
   void (*function)(Operands operands, Results results, const Allocate& allocate);
+  void (*collective)(Operands operands, Results results, const Allocate& allocate, Peers& peers) = nullptr;
 };
 
 constexpr std::array kRoutines{
+    Routine{"deliver", 4, 3, nullptr, deliver},
     Routine{"entropy", 0, 1, entropy},
+    Routine{"exchange", 3, 1, nullptr, exchange},
     Routine{"fft", 3, 1, fft},
     Routine{"non_max_suppression", 5, 1, non_max_suppression},
     Routine{"select_detections", 4, 1, select_detections},
@@ -29,14 +33,16 @@ constexpr std::array kRoutines{
 }  // namespace
 
 void run(std::string_view name, std::span<const abi::Tensor> operands, std::span<abi::Tensor> results,
-         const Allocate& allocate) {
+         const Allocate& allocate, Peers* peers) {
   const auto* routine = std::ranges::find(kRoutines, name, &Routine::name);
   if (routine == kRoutines.end()) unsupported("this version of Kiln has no routine ", quote(name));
   if (operands.size() != routine->operand_count || results.size() != routine->result_count) {
     fail("routine ", quote(name), " has ", routine->operand_count, " operands and ", routine->result_count,
          " results, but was called with ", operands.size(), " and ", results.size());
   }
-  routine->function(operands, results, allocate);
+  if (routine->function != nullptr) return routine->function(operands, results, allocate);
+  if (peers == nullptr) fail("routine ", quote(name), " needs the other ranks of a sharded model");
+  routine->collective(operands, results, allocate, *peers);
 }
 
 }  // namespace kiln::routines

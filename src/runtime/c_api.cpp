@@ -4,6 +4,7 @@
 
 #include "runtime/context.h"
 #include "runtime/inputs.h"
+#include "runtime/shares.h"
 #include "support/error.h"
 
 namespace kiln::runtime {
@@ -42,7 +43,7 @@ T* require(T* argument, const char* name) {
 /// Ports as C sees them. They point into the signature that they were made from.
 class Ports {
  public:
-  explicit Ports(const std::vector<artifact::Port>& ports) {
+  Ports(const std::vector<artifact::Port>& ports, const std::vector<artifact::Part>* parts) {
     for (const artifact::Port& port : ports) {
       auto& shape = shapes_.emplace_back();
       auto& symbols = symbols_.emplace_back();
@@ -52,7 +53,10 @@ class Ports {
         symbols.push_back(symbol != nullptr ? symbol->c_str() : nullptr);
       }
       ports_.push_back({port.name.c_str(), static_cast<kiln_dtype>(port.dtype), shape.size(), shape.data(),
-                        symbols.data(), port.alias.value_or(-1), static_cast<kiln_role>(port.role)});
+                        symbols.data(), port.alias.value_or(-1), static_cast<kiln_role>(port.role), nullptr});
+      if (parts == nullptr) continue;
+      const auto part = std::ranges::find(*parts, port.name, &artifact::Part::name);
+      if (part != parts->end()) ports_.back().starts = part->starts.data();
     }
   }
 
@@ -72,8 +76,9 @@ using namespace kiln::runtime;
 
 struct kiln_model {
   std::shared_ptr<const Model> model;
-  Ports inputs{model->signature().inputs};
-  Ports outputs{model->signature().outputs};
+  const std::optional<artifact::Share>& share = model->signature().share;
+  Ports inputs{model->signature().inputs, share ? &share->inputs : nullptr};
+  Ports outputs{model->signature().outputs, share ? &share->outputs : nullptr};
 };
 
 struct kiln_context {
@@ -89,7 +94,7 @@ const char* kiln_last_error() { return last_error.c_str(); }
 kiln_status kiln_model_load(const char* path, kiln_model** model) {
   return attempt([&] {
     *require(model, "model") = nullptr;
-    *model = new kiln_model{std::make_shared<Model>(artifact::read(require(path, "path")))};
+    *model = new kiln_model{std::make_shared<Model>(read_own(require(path, "path")))};
   });
 }
 

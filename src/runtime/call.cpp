@@ -19,14 +19,15 @@ namespace {
 class Call : public abi::Call {
  public:
   Call(const abi::Services& services, const Model& model, Workspace& workspace, State& state, const abi::Tensor* inputs,
-       Trace* trace)
+       Trace* trace, routines::Peers* peers)
       : abi::Call{&services, model.variant().weights.data(), inputs, 0},
         ports_(model.artifact().signature.outputs),
         workspace_(workspace),
         state_(state),
         team_(workspace.threads()),
         outputs_(ports_.size()),
-        trace_(trace) {}
+        trace_(trace),
+        peers_(peers) {}
 
   void launch(abi::Kernel kernel, const std::int64_t* arguments, std::int64_t tasks, std::int64_t scratch_bytes) {
     if (tasks <= 0 || failed != 0) return;
@@ -69,8 +70,9 @@ class Call : public abi::Call {
 
   void external(const char* name, const abi::Tensor* operands, std::int64_t operand_count, abi::Tensor* results,
                 std::int64_t result_count) {
-    routines::run(name, std::span(operands, operand_count), std::span(results, result_count),
-                  [this](std::int64_t bytes) { return allocate(bytes); });
+    routines::run(
+        name, std::span(operands, operand_count), std::span(results, result_count),
+        [this](std::int64_t bytes) { return allocate(bytes); }, peers_);
   }
 
   std::int64_t reserve(std::int64_t input, std::int64_t length) { return state_.reserve(input, length); }
@@ -100,6 +102,7 @@ class Call : public abi::Call {
   Team team_;
   std::vector<Output> outputs_;
   Trace* trace_;
+  routines::Peers* peers_;
   std::size_t outputs_set_ = 0;
   std::exception_ptr failure_;
   std::mutex mutex_;
@@ -133,8 +136,8 @@ constexpr abi::Services kServices{
 }  // namespace
 
 std::vector<Output> call(const Model& model, Workspace& workspace, State& state, std::span<const abi::Tensor> inputs,
-                         Trace* trace) {
-  Call call(kServices, model, workspace, state, inputs.data(), trace);
+                         Trace* trace, routines::Peers* peers) {
+  Call call(kServices, model, workspace, state, inputs.data(), trace, peers);
   const ScopedFloatMode mode;
   model.entry()(&call);
   return call.finish();

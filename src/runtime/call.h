@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "abi/abi.h"
+#include "routines/peers.h"
 #include "runtime/model.h"
 #include "runtime/output.h"
 #include "runtime/state.h"
@@ -16,6 +17,6 @@ namespace kiln::runtime {
 /// Runs `model` on all its inputs, which have been checked. Throws the first failure that the code or a service
 /// reported.
 std::vector<Output> call(const Model& model, Workspace& workspace, State& state, std::span<const abi::Tensor> inputs,
-                         Trace* trace);
+                         Trace* trace, routines::Peers* peers = nullptr);
 
 }  // namespace kiln::runtime

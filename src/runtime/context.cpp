@@ -7,9 +7,20 @@
 #include "runtime/cpu_count.h"
 #include "runtime/inputs.h"
 #include "runtime/pool.h"
+#include "runtime/shares.h"
 #include "support/error.h"
 
 namespace kiln::runtime {
+namespace {
+
+/// The results of collectives are buffers of their own, and come in about this many sizes.
+constexpr std::size_t kSparesForCollectives = 32;
+
+std::size_t spares_for(const artifact::Signature& signature) {
+  return signature.outputs.size() + (has_peers(signature) ? kSparesForCollectives : 0);
+}
+
+}  // namespace
 
 int thread_count(std::int64_t threads) {
   if (threads < 0 || threads > kMaxThreads)
@@ -19,18 +30,34 @@ int thread_count(std::int64_t threads) {
 
 Context::Context(std::shared_ptr<const Model> model, std::int64_t threads)
     : model_(std::move(model)),
-      workspace_(thread_count(threads), model_->variant().code.guard_pages,
-                 model_->artifact().signature.outputs.size()),
-      state_(model_->artifact().signature, model_->variant().code.guard_pages) {}
+      workspace_(thread_count(threads), model_->variant().code.guard_pages, spares_for(model_->artifact().signature)),
+      state_(model_->artifact().signature, model_->variant().code.guard_pages) {
+  expect_own(model_->signature());
+}
 
 std::vector<Output> Context::run(std::span<const abi::Tensor> inputs, Trace* trace) {
+  if (!has_peers(model_->signature())) return check_and_run(inputs, trace);
+  std::vector<Output> outputs;
+  Ranks::world().reporting_failure([&] { outputs = check_and_run(inputs, trace); });
+  return outputs;
+}
+
+std::vector<Output> Context::check_and_run(std::span<const abi::Tensor> inputs, Trace* trace) {
   check_inputs(model_->signature(), inputs);
   return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs, trace) : step(inputs, trace);
 }
 
 std::vector<Output> Context::step(std::span<const abi::Tensor> inputs, Trace* trace) {
-  const auto code = [&](std::span<const abi::Tensor> all) { return call(*model_, workspace_, state_, all, trace); };
-  return model_->artifact().signature.states.empty() ? code(inputs) : state_.step(inputs, code);
+  const artifact::Signature& signature = model_->artifact().signature;
+  const auto code = [&](std::span<const abi::Tensor> all) {
+    if (!has_peers(signature)) return call(*model_, workspace_, state_, all, trace);
+    std::vector<Output> outputs;
+    Ranks::world().together(claims_of(signature, all), [&](routines::Peers& peers) {
+      outputs = call(*model_, workspace_, state_, all, trace, &peers);
+    });
+    return outputs;
+  };
+  return signature.states.empty() ? code(inputs) : state_.step(inputs, code);
 }
 
 std::vector<Output> Context::run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace) {

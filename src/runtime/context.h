@@ -29,9 +29,11 @@ class Context {
 
   /// Checks `inputs`, which are in the signature's order, and runs the model. An input to which an output is aliased
   /// is overwritten, even by a call that then fails; the others are only read. Launches are added to `trace`.
+  /// Every rank of a sharded model makes the same calls, and one that fails on any rank fails on all.
   std::vector<Output> run(std::span<const abi::Tensor> inputs, Trace* trace = nullptr);
 
  private:
+  std::vector<Output> check_and_run(std::span<const abi::Tensor> inputs, Trace* trace);
   std::vector<Output> step(std::span<const abi::Tensor> inputs, Trace* trace);
   std::vector<Output> run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace);
 

@@ -1,6 +1,7 @@
 #include "runtime/cpu_count.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -66,7 +67,10 @@ std::optional<int> cpu_quota(const std::string& root) {
 int available_cpus() {
   std::array<cpu_set_t, 8> mask{};  // Linux has at most 8192 CPUs, and one set holds 1024
   if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
-  return std::min(CPU_COUNT_S(sizeof mask, mask.data()), cpu_quota().value_or(INT_MAX));
+  const char* ranks = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  const long sharers = ranks == nullptr ? 1 : std::max(std::strtol(ranks, nullptr, 10), 1L);
+  const long machine = std::min<long>(sysconf(_SC_NPROCESSORS_CONF), cpu_quota().value_or(INT_MAX));
+  return std::clamp<long>(machine / sharers, 1, CPU_COUNT_S(sizeof mask, mask.data()));
 }
 
 }  // namespace kiln::runtime

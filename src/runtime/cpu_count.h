@@ -6,7 +6,8 @@
 
 namespace kiln::runtime {
 
-/// The CPUs in this thread's affinity mask, or fewer if a control group's quota would throttle that many.
+/// The CPUs in this thread's affinity mask, or fewer if a control group's quota would throttle that many. The
+/// ranks that mpirun has started on this machine share its CPUs.
 int available_cpus();
 
 /// The whole CPUs, at least one, that the tightest quota on this process allows. `root` goes before /proc and /sys.

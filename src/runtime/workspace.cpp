@@ -14,11 +14,11 @@ std::int64_t renew(Buffer& buffer, std::int64_t bytes, bool guard_pages) {
 
 }  // namespace
 
-Workspace::Workspace(int threads, bool guard_pages, std::size_t output_count)
+Workspace::Workspace(int threads, bool guard_pages, std::size_t spares)
     : guard_pages_(guard_pages),
       scratch_(threads),
       scratch_addresses_(threads),
-      recycler_(std::make_shared<Recycler>(output_count)) {}
+      recycler_(std::make_shared<Recycler>(spares)) {}
 
 std::byte* Workspace::arena(std::int64_t bytes) {
   if (guard_pages_ || bytes > arena_bytes_ || bytes < 0) {

@@ -13,7 +13,8 @@ namespace kiln::runtime {
 /// memory of exactly its size.
 class Workspace {
  public:
-  Workspace(int threads, bool guard_pages, std::size_t output_count);
+  /// It keeps up to `spares` large buffers that were given back.
+  Workspace(int threads, bool guard_pages, std::size_t spares);
 
   int threads() const { return static_cast<int>(scratch_.size()); }
 

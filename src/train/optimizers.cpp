@@ -7,6 +7,7 @@
 #include "ops/operands.h"
 #include "ops/ops.h"
 #include "ops/requirements.h"
+#include "ops/row_updates.h"
 #include "support/error.h"
 
 namespace kiln::train {
@@ -101,14 +102,13 @@ Method method_of(const Optimizer& optimizer) {
 }
 
 struct Rows {
-  /// They are distinct.
+  /// They may repeat.
   Value positions;
   Value gradients;
 };
 
 /// None unless `gradient` is zeros to which rows have been added.
 std::optional<Rows> rows_of(Value gradient) {
-  Graph& graph = gradient.graph();
   Shape shape = gradient.shape();
   Values positions;
   Values updates;
@@ -118,11 +118,34 @@ std::optional<Rows> rows_of(Value gradient) {
     updates.push_back(reshape(gradient->operands[1], shape));
   }
   if (positions.empty() || !autodiff::is_zero(gradient)) return std::nullopt;
-  const Values distinct = unique(concat(positions, 0));
-  shape[0] = distinct[0].dim(0);
-  const Value all = concat(updates, 0);
-  return Rows{distinct[0], scatter(full(graph, {all.dtype(), shape}, 0), all, {distinct[2]}, Function::kAdd)};
+  return Rows{concat(positions, 0), concat(updates, 0)};
 }
+
+Values update_rows(const Values& operands, const Attributes& attributes) {
+  Optimizer optimizer{attributes.text(kUpdatesRows)};
+  for (const auto& [name, attribute] : attributes.entries()) {
+    if (name != kUpdatesRows) optimizer.settings[name] = attributes.real(name);
+  }
+  const Method method = method_of(optimizer);
+  const Values tensors(operands.begin() + 2, operands.end() - 2);
+  const Progress progress{operands.end()[-2], operands.back()};
+
+  Graph& graph = operands[0].graph();
+  const Values distinct = unique(operands[0]);
+  Type type = operands[1].type();
+  type.shape[0] = distinct[0].dim(0);
+  const Value totals = scatter(full(graph, type, 0), operands[1], {distinct[2]}, Function::kAdd);
+  Values picked;
+  for (const Value& tensor : tensors) picked.push_back(gather(tensor, {distinct[0]}));
+  picked = method.rule({optimizer, progress, picked, totals});
+  Values next =
+      method.is_lazy ? tensors : method.rule({optimizer, progress, tensors, full(graph, tensors[0].type(), 0)});
+  for (std::size_t i = 0; i < next.size(); ++i) next[i] = scatter(next[i], picked[i], {distinct[0]});
+  return next;
+}
+
+/// `update_rows(positions, gradients, tensors..., rate, steps) {updates_rows = kind, settings...}`.
+const Op kUpdateRows{.name = "update_rows", .body = update_rows};
 
 }  // namespace
 
@@ -134,17 +157,14 @@ void require_rate(const Optimizer& optimizer, Value rate) {
 }
 
 Values update(const Optimizer& optimizer, const Progress& progress, const Values& tensors, Value gradient) {
-  const Method method = method_of(optimizer);
   const std::optional<Rows> rows = rows_of(gradient);
-  if (!rows) return method.rule({optimizer, progress, tensors, gradient});
-
-  Values picked;
-  for (const Value& tensor : tensors) picked.push_back(gather(tensor, {rows->positions}));
-  picked = method.rule({optimizer, progress, picked, rows->gradients});
-  const Value none = full(gradient.graph(), gradient.type(), 0);
-  Values next = method.is_lazy ? tensors : method.rule({optimizer, progress, tensors, none});
-  for (std::size_t i = 0; i < next.size(); ++i) next[i] = scatter(next[i], picked[i], {rows->positions});
-  return next;
+  if (!rows) return method_of(optimizer).rule({optimizer, progress, tensors, gradient});
+  Values operands{rows->positions, rows->gradients};
+  operands.insert(operands.end(), tensors.begin(), tensors.end());
+  operands.insert(operands.end(), {progress.rate, progress.steps});
+  Attributes attributes{{kUpdatesRows, optimizer.kind}};
+  for (const auto& [name, value] : optimizer.settings) attributes.set(name, value);
+  return gradient.graph().add(kUpdateRows, operands, attributes).results();
 }
 
 }  // namespace kiln::train
