@@ -102,7 +102,13 @@ def _expect_same(file: Any, theirs: Owner, wanted: Spread, owner: Owner) -> None
         raise Error(f"it is another model's: the weights that are not trained differ in {_listed(others)}")
 
 
-def _checked_blocks(file: Any, tensors: Spread, owner: Owner) -> Iterator[tuple[str, Box, Array]]:
+def _blocks_of(file: Any, tensors: Spread) -> Iterator[tuple[str, Box, Array]]:
+    for name, block in tensors.blocks():
+        is_whole = not block or block[0] == (0, tensors.shapes[name][0])
+        yield name, block, file.get_tensor(name) if is_whole else file.get_slice(name)[slice(*block[0])]
+
+
+def _check(file: Any, tensors: Spread, owner: Owner) -> None:
     metadata = file.metadata() or {}
     if METADATA not in metadata:
         raise Error("it is a safetensors file, but no Trainer wrote it")
@@ -110,11 +116,8 @@ def _checked_blocks(file: Any, tensors: Spread, owner: Owner) -> Iterator[tuple[
     if record["version"] != VERSION:
         raise Error(f"it has format version {record['version']!r}, and this Kiln reads version {VERSION}")
     _expect_same(file, Owner(record["optimizer"], dict(record["frozen"])), tensors, owner)
-    for name, block in tensors.blocks():
-        is_whole = not block or block[0] == (0, tensors.shapes[name][0])
-        content = file.get_tensor(name) if is_whole else file.get_slice(name)[slice(*block[0])]
+    for name, _, content in _blocks_of(file, tensors):
         checksum.add(name, content)
-        yield name, block, content
     if record["checksum"] != checksum.value:
         raise Error("it is damaged: its tensors do not match their checksum")
 
@@ -127,18 +130,17 @@ def _blocks_in(path: Path, tensors: Spread, owner: Owner) -> Iterator[tuple[str,
         raise Error(f"{refusal}: it is a folder")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            yield from _checked_blocks(file, tensors, owner)
+            _check(file, tensors, owner)
+            yield from _blocks_of(file, tensors)
     except (Error, OSError) as error:
         raise Error(f"{refusal}: {error}") from None
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise Error(f"{refusal}: it is damaged, or is no checkpoint: {error}") from None
 
 
-def read(path: Path, like: Spread, owner: Owner) -> dict[str, Array]:
-    """What can take the place of this rank's parts of `like`."""
+def read(path: Path, tensors: Spread, owner: Owner) -> None:
+    """It goes through the file twice, so that it needs no second copy of the tensors to leave them as they were."""
     check_path(path)
-    parts = {name: np.empty_like(own) for name, own in like.own.items()}
-    awaited = ((name, block, np.empty(0)) for name, block in like.blocks())
-    for name, block, content in _blocks_in(path, like, owner) if like.job.rank == 0 else awaited:
-        like.distribute(name, block, content, parts[name])
-    return parts
+    awaited = ((name, block, np.empty(0)) for name, block in tensors.blocks())
+    for name, block, content in _blocks_in(path, tensors, owner) if tensors.job.rank == 0 else awaited:
+        tensors.distribute(name, block, content)

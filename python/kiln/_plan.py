@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from kiln._compiling import native_graph
 from kiln._graph import Graph, Shapes
-from kiln._job import world
+from kiln._job import Job, world
 from kiln._model import Path, thread_count
 from kiln._sharding import Link, Shard, Sharding, Size, checked_sharding
 from kiln._torch import ExportedProgram
@@ -33,10 +33,15 @@ def plan(
 
     Each of `devices` has one thread, unless `threads` says otherwise. The other arguments are as for `compile`.
     """
-    with world().agreeing("planning"):
+    with planning_job(devices).agreeing("planning"):
         sharding = checked_sharding(shard, memory, link, parts, expect)
         count = thread_count(1 if threads is None and devices is not None else threads)
         return described_plan(native_graph(source, shapes, state=state), sharding, devices, target, count)
+
+
+def planning_job(devices: int | None) -> Job:
+    """A plan for other devices involves no other process."""
+    return world() if devices is None else Job()
 
 
 def described_plan(
@@ -44,6 +49,6 @@ def described_plan(
 ) -> dict[str, Any]:
     from kiln import _compiler
 
-    native = sharding.native(world(), target, threads, devices)
+    native = sharding.native(planning_job(devices), target, threads, devices)
     report: dict[str, Any] = json.loads(_compiler.describe_plan(graph, native, target, threads))
     return report

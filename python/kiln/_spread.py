@@ -14,7 +14,7 @@ Box: TypeAlias = tuple[tuple[int, int], ...]
 Boxes: TypeAlias = Sequence[Box | None]
 
 CACHE_LINE = 64
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 22
 
 
 def _aligned(box: Box, dtype: np.dtype[Any]) -> Array:
@@ -94,9 +94,9 @@ class Spread:
         """Only the first rank gets it."""
         return self._fetched(name, self._on_first(block))
 
-    def distribute(self, name: str, block: Box, content: Array, into: Array) -> None:
-        """Only the first rank has `content`. `into` is like this rank's own part."""
-        self._move(content, self._on_first(block), into, self._boxes[name])
+    def distribute(self, name: str, block: Box, content: Array) -> None:
+        """Only the first rank has `content`."""
+        self._move(content, self._on_first(block), self.own[name], self._boxes[name])
 
     def _on_first(self, box: Box) -> Boxes:
         return [box, *[None] * (self.job.count - 1)]

@@ -20,7 +20,7 @@ from kiln._grad import checked_names, expect_graph
 from kiln._graph import Graph, graph_of
 from kiln._job import Job, world
 from kiln._model import Model, Path, thread_count
-from kiln._plan import described_plan
+from kiln._plan import described_plan, planning_job
 from kiln._ports import Port
 from kiln._sharding import Link, Shard, Sharding, Size, checked_sharding, refuse_without_shard
 from kiln._spread import Spread
@@ -181,16 +181,14 @@ class Trainer:
         """Writes a checkpoint, atomically: all that steps change, the learning rate and the seed."""
         with self._job.agreeing("saving a checkpoint"):
             for name in self._weights:
-                if np.isnan(self._tensors.own[name]).any():
+                if np.isnan(self._tensors.own[name].max(initial=0)):
                     raise Error(f"no checkpoint is written, since a gradient has made NaN of the weight {name!r}")
             _checkpoint.write(path, self._tensors, self._owner)
 
     def load(self, path: Path) -> None:
         """Goes on from a checkpoint, of any number of ranks. If that is damaged or another model's, nothing changes."""
         with self._job.agreeing("loading a checkpoint"):
-            parts = _checkpoint.read(path, self._tensors, self._owner)
-        for name, part in parts.items():
-            self._tensors.own[name][...] = part
+            _checkpoint.read(path, self._tensors, self._owner)
 
     def save_step(self, path: Path, batch: Batch) -> None:
         """Writes the step for batches like this one as an artifact. Its other inputs are a checkpoint's tensors."""
@@ -201,9 +199,10 @@ class Trainer:
 
     def plan(self, batch: Batch, devices: int | None = None) -> dict[str, Any]:
         """What `kiln.plan` gives, for the step on batches like this one."""
-        with world().agreeing("planning"):
+        with planning_job(devices).agreeing("planning"):
             arrays = arrays_of(batch)
-            step, sharding = self._step_graph(specs_of(self._source.inputs, arrays)), self._sharding_for(arrays)
+            step = self._step_graph(specs_of(self._source.inputs, arrays))
+            sharding = self._sharding_for(step, arrays)
             return described_plan(step._native, sharding, devices, self._target, self._threads)
 
     def _choose_weights(self, train: str | Sequence[str | Port] | None) -> None:
@@ -247,8 +246,8 @@ class Trainer:
                     slot, self._tensors.own[name].dtype, np.broadcast_to(initial, self._tensors.shapes[name])
                 )
 
-    def _sharding_for(self, arrays: Mapping[str, Array]) -> Sharding:
-        parts = frozenset(name for name, shape in self._tensors.shapes.items() if shape)
+    def _sharding_for(self, step: Graph, arrays: Mapping[str, Array]) -> Sharding:
+        parts = frozenset(port.name for port in step.inputs if self._tensors.shapes.get(port.name))
         sizes = symbol_sizes(self._source.inputs, arrays)
         return dataclasses.replace(self._sharding or checked_sharding("auto"), parts=parts, sizes=sizes)
 
@@ -256,9 +255,9 @@ class Trainer:
         key = tuple(specs.items())
         if key not in self._steps:
             with self._job.agreeing("compiling a step"):
-                step = self._step_graph(specs)._native
-                sharding = self._sharding and self._sharding_for(arrays)
-                model = compile_native(step, self._target, self._threads, sharding)
+                step = self._step_graph(specs)
+                sharding = self._sharding and self._sharding_for(step, arrays)
+                model = compile_native(step._native, self._target, self._threads, sharding)
             self._steps[key] = model
             for old in list(self._steps)[:-STEPS_KEPT]:
                 del self._steps[old]

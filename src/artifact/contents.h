@@ -56,6 +56,8 @@ struct State {
 struct Part {
   std::string name;
   std::vector<std::int64_t> starts;
+  /// Whether another rank has the same box.
+  bool has_copies = false;
 };
 
 /// Which of the ranks of a sharded model an artifact is for.

@@ -20,7 +20,7 @@ auto fields(Is<Port> auto& port) {
 auto fields(Is<Signature> auto& signature) { return std::tie(signature.inputs, signature.outputs); }
 auto fields(Is<State::Growth> auto& growth) { return std::tie(growth.axis, growth.stored_last); }
 auto fields(Is<State> auto& state) { return std::tie(state.input, state.output, state.growth); }
-auto fields(Is<Part> auto& part) { return std::tie(part.name, part.starts); }
+auto fields(Is<Part> auto& part) { return std::tie(part.name, part.starts, part.has_copies); }
 auto fields(Is<Share> auto& share) {
   return std::tie(share.rank, share.ranks, share.fingerprint, share.inputs, share.outputs);
 }

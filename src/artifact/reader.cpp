@@ -96,7 +96,7 @@ class Table {
 };
 
 void expect_ports(const std::vector<Part>& parts, const std::vector<Port>& ports) {
-  for (const auto& [name, starts] : parts) {
+  for (const auto& [name, starts, has_copies] : parts) {
     const auto port = std::ranges::find(ports, name, &Port::name);
     if (port == ports.end() || port->shape.size() != starts.size())
       damaged("its part of ", quote(name), " fits no port");

@@ -142,7 +142,8 @@ void quantize_command(const Arguments& arguments) {
 
 void plan_command(const Arguments& arguments) {
   const shard::Report report = plan_model(arguments);
-  if (runtime::Ranks::world().rank() == 0) print(arguments.json ? to_json(report) : to_text(report));
+  if (!is_for_this_job(arguments) || runtime::Ranks::world().rank() == 0)
+    print(arguments.json ? to_json(report) : to_text(report));
 }
 
 ExitCode perform(const Arguments& arguments) {

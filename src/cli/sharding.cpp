@@ -1,6 +1,7 @@
 #include "cli/sharding.h"
 
 #include <cmath>
+#include <cstdio>
 
 #include "artifact/writer.h"
 #include "cli/interruption.h"
@@ -28,8 +29,8 @@ double size_in(const char* option, const std::string& text) try {
 }
 
 shard::Request request_of(const Arguments& arguments) {
-  const std::int64_t ranks = Ranks::world().count();
-  if (arguments.command == Command::kCompile && ranks > 1 && arguments.devices.value_or(ranks) != ranks)
+  const std::int64_t ranks = is_for_this_job(arguments) ? Ranks::world().count() : 1;
+  if (ranks > 1 && arguments.devices.value_or(ranks) != ranks)
     fail("--devices is ", *arguments.devices, ", but this job has ", ranks, " ranks");
   shard::Request request{.devices = arguments.devices.value_or(ranks),
                          .annotations = annotations_of(arguments),
@@ -41,9 +42,9 @@ shard::Request request_of(const Arguments& arguments) {
 
 shard::Speeds agreed_speeds(const Arguments& arguments, const Target& target, int threads) {
   shard::Speeds speeds = nominal_speeds(target, threads);
-  Ranks& ranks = Ranks::world();
-  if (ranks.count() > 1 && !(arguments.link_speed && arguments.link_latency)) {
-    const runtime::Link link = runtime::measure_link(ranks);
+  const bool has_peers = is_for_this_job(arguments) && Ranks::world().count() > 1;
+  if (has_peers && !(arguments.link_speed && arguments.link_latency)) {
+    const runtime::Link link = runtime::measure_link(Ranks::world());
     speeds.link = link.bytes_per_second;
     speeds.latency = link.latency_seconds;
   }
@@ -51,7 +52,7 @@ shard::Speeds agreed_speeds(const Arguments& arguments, const Target& target, in
   speeds.latency = arguments.link_latency.value_or(speeds.latency);
   if (!std::isfinite(speeds.latency) || speeds.latency <= 0)
     fail("--link-latency must be a number of seconds above zero");
-  return ranks.first_of("planning", speeds);
+  return has_peers ? Ranks::world().first_of("planning", speeds) : speeds;
 }
 
 /// A plan may be for other machines, so this one's CPUs do not count.
@@ -61,10 +62,12 @@ int planned_threads(const Arguments& arguments) {
 
 }  // namespace
 
-shard::Plan plan_source(const Arguments& arguments, const Target& target, int threads) {
+bool is_for_this_job(const Arguments& arguments) { return arguments.command != Command::kPlan || !arguments.devices; }
+
+Planned plan_source(const Arguments& arguments, const Target& target) {
   const shard::Request request = request_of(arguments);
-  const shard::Speeds speeds = agreed_speeds(arguments, target, threads);
-  return shard::find_plan(read_source(arguments), request, speeds);
+  const shard::Speeds speeds = agreed_speeds(arguments, target, planned_threads(arguments));
+  return {shard::find_plan(read_source(arguments), request, speeds), speeds};
 }
 
 void compile_shares(const Arguments& arguments) {
@@ -72,7 +75,9 @@ void compile_shares(const Arguments& arguments) {
   const tune::TunedTarget tuned = compiled_target_of(arguments);
   const CompileOptions options =
       compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
-  const shard::Plan plan = plan_source(arguments, tuned.target(), planned_threads(arguments));
+  const shard::Plan plan = plan_source(arguments, tuned.target()).plan;
+  if (!arguments.devices && plan.mesh.devices() == 1)
+    std::fputs("note: the artifact is for one rank; add --devices N, or compile under mpirun\n", stderr);
   const auto share_of = [&](std::int64_t rank) {
     return in_memory(compile_share(plan, rank, options), arguments.model);
   };
@@ -96,12 +101,8 @@ shard::Report predict(const shard::Plan& plan, shard::Speeds speeds, const std::
 }
 
 shard::Report plan_model(const Arguments& arguments) {
-  const tune::TunedTarget tuned = compiled_target_of(arguments);
-  const int threads = planned_threads(arguments);
-  const shard::Request request = request_of(arguments);
-  const shard::Speeds speeds = agreed_speeds(arguments, tuned.target(), threads);
-  return predict(shard::find_plan(read_source(arguments), request, speeds), speeds, arguments.target.value_or("host"),
-                 threads);
+  const auto [plan, speeds] = plan_source(arguments, compiled_target_of(arguments).target());
+  return predict(plan, speeds, arguments.target.value_or("host"), planned_threads(arguments));
 }
 
 }  // namespace kiln::cli

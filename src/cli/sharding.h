@@ -7,8 +7,16 @@
 
 namespace kiln::cli {
 
-/// The plan for a source model, on --devices or else on the ranks of this job. It is the same on each of those.
-shard::Plan plan_source(const Arguments& arguments, const Target& target, int threads);
+/// A plan for --devices involves no other process, and loads no MPI.
+bool is_for_this_job(const Arguments& arguments);
+
+struct Planned {
+  shard::Plan plan;
+  shard::Speeds speeds;
+};
+
+/// For a source model, on --devices or else on the ranks of this job. It is the same on each of those.
+Planned plan_source(const Arguments& arguments, const Target& target);
 
 /// Writes the artifact of a sharded model. Each rank of a job compiles its own share, and a lone process all of them.
 void compile_shares(const Arguments& arguments);

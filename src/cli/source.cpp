@@ -200,7 +200,7 @@ artifact::Contents compile_source(const Arguments& arguments, ProgressLine& prog
       compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
   options.progress("reading", 0, 1);
   const auto own_share = [&] {
-    const shard::Plan plan = plan_source(arguments, tuned.target(), runtime::thread_count(arguments.threads));
+    const shard::Plan plan = plan_source(arguments, tuned.target()).plan;
     return compile_share(plan, runtime::Ranks::world().rank(), options);
   };
   artifact::Contents contents = arguments.shard.empty() ? compile(read_source(arguments), options) : own_share();

@@ -1,5 +1,6 @@
 #include "driver/sharding.h"
 
+#include "shard/fingerprint.h"
 #include "shard/partition.h"
 
 namespace kiln {
@@ -17,7 +18,7 @@ std::vector<artifact::Part> parts_of(const Ports& ports, const shard::Plan& plan
   for (const auto& port : ports) {
     const std::optional<shard::Box> box = shard::part_of_port(plan, port.value, rank);
     if (!box) continue;
-    artifact::Part& part = parts.emplace_back(artifact::Part{port.name});
+    artifact::Part& part = parts.emplace_back(artifact::Part{port.name, {}, shard::has_copies(plan, port.value)});
     for (const shard::Range& range : *box) part.starts.push_back(range.start.value());
   }
   return parts;

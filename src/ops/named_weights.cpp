@@ -16,10 +16,10 @@ const Op kVariable{.name = "variable", .arity = 2, .body = [](const Values& oper
 Family weight_ops() { return {&kVariable}; }
 
 Value named_weight(Value x, const WeightName& name) {
-  if (!is_float(x.dtype())) return x;
+  if (!is_float(x.dtype()) && (!x->is(Primitive::kConstant) || x.rank() < 2)) return x;
   Attributes attributes = x->attributes;
   attributes.set("name", name.name);
-  attributes.set("parameter", Dim(name.is_parameter));
+  if (is_float(x.dtype())) attributes.set("parameter", Dim(name.is_parameter));
   return x.graph().add(*x->op, x->operands, attributes).result();
 }
 
@@ -28,6 +28,12 @@ Value named_constant(Value x, const std::string& name) { return named_weight(x, 
 std::optional<WeightName> weight_name(const Node& node) {
   if (!node.attributes.has("parameter")) return std::nullopt;
   return WeightName{node.attributes.text("name"), node.attributes.integer("parameter") != 0};
+}
+
+std::optional<std::string> name_of_weight(const Node& node) {
+  const bool is_named =
+      node.attributes.has("parameter") || (node.is(Primitive::kConstant) && node.attributes.has("name"));
+  return is_named ? std::optional(node.attributes.text("name")) : std::nullopt;
 }
 
 bool depends_on_parameter(Value x) {

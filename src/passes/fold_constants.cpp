@@ -50,7 +50,7 @@ bool would_expand(Value x) {
 
 Values fold(Rewriter& rewriter, const Node& source) {
   // Names would keep equal weights from merging.
-  const Node& node = ops::weight_name(source)
+  const Node& node = ops::name_of_weight(source)
                          ? rewriter.graph().add(*source.op, rewriter.operands(source), ops::without_name(source))
                          : rewriter.copy(source);
   if (node.is(Primitive::kConstant) || !is_computable(node) || would_expand(node.result())) return node.results();

@@ -121,12 +121,15 @@ kiln_status kiln_context_set_input(kiln_context* context, const char* name, kiln
                                    const int64_t* shape, const void* data) {
   return attempt([&] {
     const Model& model = require(context, "context")->context.model();
-    refuse_state(model.artifact().signature, require(name, "name"));
-    const std::size_t index = input_index(model.signature(), name);
-    if (rank != 0) require(shape, "shape");
-    std::vector<std::int64_t>& kept_shape = context->input_shapes[index];
-    kept_shape.assign(shape, shape + rank);
-    context->inputs[index] = {const_cast<void*>(data), kept_shape.data(), std::ssize(kept_shape), dtype};
+    const auto set = [&] {
+      refuse_state(model.artifact().signature, require(name, "name"));
+      const std::size_t index = input_index(model.signature(), name);
+      if (rank != 0) require(shape, "shape");
+      std::vector<std::int64_t>& kept_shape = context->input_shapes[index];
+      kept_shape.assign(shape, shape + rank);
+      context->inputs[index] = {const_cast<void*>(data), kept_shape.data(), std::ssize(kept_shape), dtype};
+    };
+    has_peers(model.signature()) ? Ranks::world().reporting_failure(set) : set();
   });
 }
 

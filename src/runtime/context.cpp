@@ -52,7 +52,8 @@ std::vector<Output> Context::step(std::span<const abi::Tensor> inputs, Trace* tr
   const auto code = [&](std::span<const abi::Tensor> all) {
     if (!has_peers(signature)) return call(*model_, workspace_, state_, all, trace);
     std::vector<Output> outputs;
-    Ranks::world().together(claims_of(signature, all), [&](routines::Peers& peers) {
+    Ranks::world().together(claims_of(signature, all, state_.steps()), [&](routines::Peers& peers) {
+      expect_same_copies(signature, all, peers);
       outputs = call(*model_, workspace_, state_, all, trace, &peers);
     });
     return outputs;

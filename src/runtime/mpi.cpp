@@ -3,6 +3,7 @@
 #include "runtime/mpi.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -92,8 +93,12 @@ Communicator::Communicator(void (*before_end)()) {
       unsupported("this job was not started by Open MPI's mpirun, or through PMIx");
     int provided = 0;
     mpi.init_thread(nullptr, nullptr, kThreadsInTurn, &provided);
-    on_exit([](int status, void*) { status == 0 && !holds(library().finalized) ? library().finalize() : void(); },
-            nullptr);
+    // The child of a fork is no rank.
+    static const pid_t process = getpid();
+    const auto finalize = [](int status, void*) {
+      if (status == 0 && getpid() == process && !holds(library().finalized)) library().finalize();
+    };
+    on_exit(finalize, nullptr);
   }
   mpi.duplicate(mpi.world, &handle_);
   mpi.set_error_handler(handle_, mpi.errors_are_fatal);

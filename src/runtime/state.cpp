@@ -77,6 +77,7 @@ std::vector<Output> State::step(Tensors inputs, const Code& code) {
   }
 
   for (std::size_t i = 0; i < states.size(); ++i) stores_[i].advance(std::move(outputs[states[i].output]));
+  ++steps_;
   std::vector<Output> visible;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     if (!is_state_output(signature_, index)) visible.push_back(std::move(outputs[index]));
@@ -103,6 +104,7 @@ std::vector<abi::Tensor> State::load(Tensors all) {
         .fill(value.data);
   }
   stores_ = std::move(stores);
+  steps_ = 0;
   std::vector<abi::Tensor> visible;
   for (std::size_t index = 0; index < all.size(); ++index) {
     if (!is_state_input(signature_, index)) visible.push_back(all[index]);

@@ -26,7 +26,12 @@ class State {
   /// abi::Services::reserve, during a step.
   std::int64_t reserve(std::int64_t input, std::int64_t length);
   /// The next step starts from zeros.
-  void reset() { stores_.clear(); }
+  void reset() {
+    stores_.clear();
+    steps_ = 0;
+  }
+  /// Since the last reset or load.
+  std::int64_t steps() const { return steps_; }
 
   /// Checks `all`, which has a tensor for each input of the signature. Copies the state from it, and gives the rest.
   std::vector<abi::Tensor> load(Tensors all);
@@ -36,6 +41,7 @@ class State {
  private:
   const artifact::Signature& signature_;
   const bool guard_pages_;
+  std::int64_t steps_ = 0;
   std::vector<Store> stores_;        // one for each state, or none before the first step
   std::vector<abi::Tensor> inputs_;  // of the step in progress
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
+#include "ops/reinterpret.h"
 #include "ops/row_updates.h"
 #include "shard/lookups.h"
 
@@ -76,6 +77,11 @@ Values compute(const Local& local) {
 }
 
 Value combine(const Node& node, Value partials) {
+  if (const DType dtype = partials.dtype(); node.is(Primitive::kGather) && is_float(dtype)) {
+    // All but one are zero. As floats their sum would lose the sign of a zero.
+    const DType bits = size_of(dtype) == 2 ? DType::kUint16 : size_of(dtype) == 4 ? DType::kUint32 : DType::kUint64;
+    return reinterpret(reduce(Function::kAdd, reinterpret(partials, bits), {0}), dtype);
+  }
   const Function sum = partials.dtype() == DType::kBool ? Function::kOr : Function::kAdd;
   const Function combiner = node.attributes.has("combiner") ? combiner_of(node) : sum;
   return cast(reduce(combiner, partials, {0}), node.types[0].dtype);

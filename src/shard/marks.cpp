@@ -63,10 +63,11 @@ Values tensors_named(const Graph& graph, const std::string& name) {
   Values weights;
   Values last;
   for (const Node* node : graph.nodes()) {
-    if (const auto weight = ops::weight_name(*node); weight && weight->name == name) weights.push_back(node->result());
+    if (ops::name_of_weight(*node) == name) weights.push_back(node->result());
     if (node->origins.contains(name) && !node->types.empty()) last = {node->result()};
   }
-  if (weights.empty() && last.empty()) fail("the model has no input, output, weight or node of that name");
+  if (weights.empty() && last.empty())
+    fail("the model has no input, output, weight or node of that name; a plan lists those that it uses");
   return weights.empty() ? last : weights;
 }
 
@@ -123,12 +124,12 @@ Graph mark(const Graph& graph, const Request& request) {
     marked.set_origins(value->origins);
     Attributes attributes{{"output", std::ssize(marked.outputs())}};
     // The mark of an output that is state stands in for that of the state, and has its attributes.
-    const bool is_state = ops::output_state(value).has_value();
-    if (is_state) attributes.set("input", value->attributes.dim("input"));
-    if (is_state) attributes.set("shape", value->attributes.dims("shape"));
-    if (request.annotations.contains(name) && request.parts.contains(name) && !is_state && !alias)
+    if (is_state(value)) attributes.set("input", value->attributes.dim("input"));
+    if (is_state(value)) attributes.set("shape", value->attributes.dims("shape"));
+    if (request.annotations.contains(name) && request.parts.contains(name) && !is_state(value) && !alias)
       attributes.set("annotation", name);
-    marked.add_output(name, ops::emit(kMark, {copies.at(is_state ? value->operands[0] : value)}, attributes), alias);
+    marked.add_output(name, ops::emit(kMark, {copies.at(is_state(value) ? value->operands[0] : value)}, attributes),
+                      alias);
   }
   return marked;
 }
@@ -145,10 +146,12 @@ std::optional<std::string> annotation_of(const Node& mark) {
                                                             : std::nullopt;
 }
 
+bool is_state(Value output) {
+  return ops::output_state(output) || (is_mark(output.node()) && output->attributes.has("input"));
+}
+
 std::optional<int> tied_input(const Graph::Output& output) {
-  const Node& node = output.value.node();
-  const bool is_state = ops::output_state(output.value) || (is_mark(node) && node.attributes.has("input"));
-  return is_state ? std::optional<int>(node.attributes.integer("input")) : output.alias;
+  return is_state(output.value) ? std::optional<int>(output.value->attributes.integer("input")) : output.alias;
 }
 
 std::set<int> local_inputs(const Graph& graph, const Request& request) {
@@ -158,7 +161,7 @@ std::set<int> local_inputs(const Graph& graph, const Request& request) {
   }
   for (const Graph::Output& output : graph.outputs()) {
     const std::optional<int> input = tied_input(output);
-    if (input && (!output.alias || request.parts.contains(output.name))) inputs.insert(*input);
+    if (input && (is_state(output.value) || request.parts.contains(output.name))) inputs.insert(*input);
   }
   return inputs;
 }

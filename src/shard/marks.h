@@ -17,6 +17,8 @@ std::optional<int> output_of(const Node& mark);
 /// The name that a mark has an annotation under.
 std::optional<std::string> annotation_of(const Node& mark);
 
+/// Of the source, or of what `mark` gives.
+bool is_state(Value output);
 /// The input that an output overwrites, or is the next value of.
 std::optional<int> tied_input(const Graph::Output& output);
 /// The inputs of which each rank has only its part: those asked for, and the state.

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/estimates.h"
 #include "ops/ops.h"
 #include "ops/ports.h"
 #include "ops/random.h"
-#include "passes/queries.h"
 #include "passes/rewriter.h"
 #include "shard/local_nodes.h"
 #include "shard/marks.h"
-#include "support/text.h"
 
 namespace kiln::shard {
 namespace {
@@ -38,7 +35,12 @@ class Partitioner {
       graph_.set_origins(task.node->origins);
       for (int i = 0; i < results.size(); ++i) kept_[task.node->result(i)] = settle(task, i, results[i]);
     }
-    for (const auto& [name, value, alias] : program_.graph().outputs()) graph_.add_output(name, kept_.at(value), alias);
+    for (const auto& [name, value, alias] : program_.graph().outputs()) {
+      // State that is not overwritten moves on only if all ranks succeed. A copy of a cache would cost too much for
+      // that.
+      const bool overwrites = !is_state(value) || value->operands[0]->is(Primitive::kScatter);
+      graph_.add_output(name, kept_.at(value), overwrites ? alias : std::nullopt);
+    }
     return std::move(graph_);
   }
 
@@ -180,18 +182,8 @@ std::optional<Box> part_of_port(const Plan& plan, Value port, std::int64_t rank)
   return plan.placement(port, plan.program->sized_rules()).part(plan.mesh, rank);
 }
 
-std::uint64_t fingerprint(const Plan& plan) {
-  constexpr std::size_t kSampledBytes = 256;
-  std::string text = cat(plan.mesh.sizes, plan.splits);
-  passes::for_each_node(plan.program->graph(), [&](const Node& node) {
-    text += cat(node.op->name, node.types.size(), node.operands.size());
-    for (const Type& type : node.types) text += known_sizes(type.shape);
-    if (!node.is(Primitive::kConstant)) return;
-    const std::span<const std::byte> bytes = node.attributes.tensor("value").bytes();
-    text.append(reinterpret_cast<const char*>(bytes.data()) + bytes.size() / 2,
-                std::min(bytes.size() - bytes.size() / 2, kSampledBytes));
-  });
-  return std::hash<std::string>()(text);
+bool has_copies(const Plan& plan, Value port) {
+  return plan.mesh.parts(axes_used(plan.placement(port, plan.program->rules()).layout)) < plan.mesh.devices();
 }
 
 }  // namespace kiln::shard

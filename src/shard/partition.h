@@ -12,7 +12,7 @@ Graph partition(const Plan& plan, std::int64_t rank);
 /// What `rank` has of an input or an output of the program's graph. None if the port is always whole.
 std::optional<Box> part_of_port(const Plan& plan, Value port, std::int64_t rank);
 
-/// The same on ranks whose graphs fit together. It covers a sample of each weight.
-std::uint64_t fingerprint(const Plan& plan);
+/// Whether several ranks have the same part of it.
+bool has_copies(const Plan& plan, Value port);
 
 }  // namespace kiln::shard

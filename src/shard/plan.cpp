@@ -26,10 +26,14 @@ Speeds rounded(Speeds speeds) {
   return speeds;
 }
 
-[[noreturn]] void refuse_memory(const Request& request, double least) {
+[[noreturn]] void refuse_memory(const Program& program, double least) {
+  const Request& request = program.request();
+  std::string sizes;
+  for (const auto& [name, size] : program.expected_sizes())
+    sizes += cat("\n  it was planned for ", quote(name), " = ", size, ", which `expect` sets");
   fail("no plan for ", request.devices, request.devices == 1 ? " device" : " devices", " was found that fits in ",
        size_to_string(request.memory.value_or(0)), " on each; the smallest needs ", size_to_string(least),
-       "\n  use more devices, or allow more memory");
+       "\n  use more devices, or allow more memory", sizes);
 }
 
 }  // namespace
@@ -81,7 +85,7 @@ Plan find_plan(const Graph& graph, const Request& request, const Speeds& speeds)
     for (std::size_t i = 0; i < options->size(); ++i) plan.splits.push_back((*options)[i][solution.choice[i]]);
   }
   if (!best) bug("no mesh suits the annotations");
-  if (best->bytes > cap) refuse_memory(request, best->bytes);
+  if (best->bytes > cap) refuse_memory(*plan.program, best->bytes);
   return plan;
 }
 

@@ -45,9 +45,9 @@ const std::byte* address_of(const Node& constant) { return constant.attributes.t
 std::map<const std::byte*, std::string> names_by_address(const Graph& graph) {
   std::map<const std::byte*, std::string> names;
   for (const Node* node : graph.nodes()) {
-    const std::optional<ops::WeightName> name = ops::weight_name(*node);
+    const std::optional<std::string> name = ops::name_of_weight(*node);
     while (name && !node->operands.empty()) node = &node->operands[0].node();
-    if (name && node->is(Primitive::kConstant)) names.emplace(address_of(*node), name->name);
+    if (name && node->is(Primitive::kConstant)) names.emplace(address_of(*node), *name);
   }
   return names;
 }
@@ -102,6 +102,17 @@ std::optional<int> Program::layout_variable(Value result) const {
 std::string Program::weight_name(const Node& constant) const {
   const auto found = weight_names_.find(address_of(constant));
   return found == weight_names_.end() ? "" : found->second;
+}
+
+std::map<std::string, std::int64_t> Program::expected_sizes() const {
+  std::map<std::string, std::int64_t> sizes;
+  for (const auto& [name, value] : graph_.inputs()) {
+    for (std::int64_t axis = 0; axis < value.rank(); ++axis) {
+      if (!value.dim(axis).is_constant())
+        sizes[to_string(value.dim(axis))] = sized_rules_[value->id].results[0][axis].extent.value();
+    }
+  }
+  return sizes;
 }
 
 void Program::derive_rules() {

@@ -49,6 +49,8 @@ class Program {
   const Rules& rules() const { return rules_; }
   /// With a number for every symbol, for estimates.
   const Rules& sized_rules() const { return sized_rules_; }
+  /// The numbers that those have for the symbols of the inputs.
+  std::map<std::string, std::int64_t> expected_sizes() const;
   /// Whether `node` is inlined, and depends on no task.
   bool is_weight(const Node& node) const { return weights_[node.id]; }
   /// What the source called a constant. Empty if it had no name.

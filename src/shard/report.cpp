@@ -112,22 +112,11 @@ class Reporter {
   const Mesh& mesh_;
 };
 
-std::map<std::string, std::int64_t> assumed_sizes(const Program& program) {
-  std::map<std::string, std::int64_t> sizes;
-  for (const auto& [name, value] : program.graph().inputs()) {
-    for (std::int64_t axis = 0; axis < value.rank(); ++axis) {
-      if (!value.dim(axis).is_constant())
-        sizes[to_string(value.dim(axis))] = program.sized_rules()[value->id].results[0][axis].extent.value();
-    }
-  }
-  return sizes;
-}
-
 }  // namespace
 
 Report report_on(const Plan& plan, const Speeds& speeds) {
   const Reporter reporter(plan);
-  Report report{plan.mesh.sizes, plan.is_proved, speeds, assumed_sizes(*plan.program), reporter.tensors()};
+  Report report{plan.mesh.sizes, plan.is_proved, speeds, plan.program->expected_sizes(), reporter.tensors()};
   const auto [problem, items] = price(*plan.program, plan.mesh, only_options(plan), speeds);
   report.peak_bytes = problem.cost(Choice(plan.splits.size())).bytes;
   for (std::size_t i = 0; i < items.size(); ++i) {

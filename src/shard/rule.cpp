@@ -81,6 +81,8 @@ Box Rule::covering(const Box& box) const {
     const Reach& reach = results[0][axis];
     if (reach.factor == Reach::kNone || factors[reach.factor].kind == kFixed) continue;
     const auto& [start, end] = box[axis];
+    // What a known extent reaches is clipped, or looked up, and so needs known ends.
+    if (reach.extent.is_constant() && !is_static({start, end})) continue;
     if (reach.stride == 1) {
       part[reach.factor] = box[axis];
     } else if (end.is_constant() && reach.stride.is_constant()) {

@@ -11,6 +11,7 @@ from bench.accuracy import error
 from bench.inputs import sample_inputs
 from bench.sharding.launch import TCP_ALONE, on_ranks
 from tests.sharding.random_shardings import wrong_seeds
+from tests.sharding.test_sharded_training import STEPS, train, train_sharded
 
 on_each_job = pytest.mark.parametrize(
     ("ranks", "options"), [(2, ()), (3, ()), (4, ()), (8, ()), (3, TCP_ALONE)], ids=["2", "3", "4", "8", "3-tcp"]
@@ -55,3 +56,9 @@ def test_random_graphs_under_random_shardings(ranks, options):
     assert (
         on_ranks(ranks, wrong_seeds, range(1000 * ranks, 1000 * ranks + 300 // ranks), options=options) == [[]] * ranks
     )
+
+
+@on_each_job
+def test_twenty_steps_are_those_of_one_rank(ranks, options):
+    for actual in on_ranks(ranks, train_sharded, 0, STEPS, options=options):
+        assert error(actual, train(0, STEPS)) <= 1

@@ -1,7 +1,7 @@
 """Random ONNX graphs, with random slices for their inputs, outputs and nodes."""
 
-import contextlib
 import random
+import re
 
 import kiln
 from tests.random_onnx.conditioning import differences, ill_conditioned
@@ -34,20 +34,24 @@ def random_annotations(graph, model, ranks, choices):
     annotations = {}
     for name in choices.sample(sorted(values), min(len(values), 6)):
         more = annotations | {name: random_slices(graph.values[values[name]].shape, ranks, choices)}
-        with contextlib.suppress(kiln.Error):
-            kiln.plan(model, target="x86-64-v3", shard=more, link=FREE_LINK)
+        try:
+            kiln.plan(model, ranks, "x86-64-v3", shard=more)
             annotations = more
+        except kiln.Error as error:
+            assert re.search("same tensor|of that name|axes of|does not divide the size", str(error)), error
     return annotations
 
 
 def wrong_seeds(seeds):
-    wrong = []
+    wrong, split = [], 0
     for seed in seeds:
         graph, choices = random_graph(seed), random.Random(seed)
         model, feeds = graph.model().SerializeToString(), graph.feeds()
         shard = random_annotations(graph, model, kiln.rank_count(), choices)
+        split += any(max(slices, default=1) > 1 for slices in shard.values())
         actual = run_kiln(model, feeds, shard=shard, link=FREE_LINK, guard_pages=seed % 2 == 0)
         expected = interpreter(model, feeds)
         if (found := differences(graph, actual, expected)) and found - ill_conditioned(InProcess(), graph, expected):
             wrong.append(seed)
+    assert split >= len(seeds) / 2
     return wrong

@@ -1,5 +1,6 @@
 """What goes wrong on one rank is an error on all, and never a hang."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -26,11 +27,19 @@ def on_last(bad, good):
     return bad if kiln.rank() == kiln.rank_count() - 1 else good
 
 
+def scaled(factor):
+    return kiln.trace(lambda x: x * factor, kiln.Spec((4,)))
+
+
 def make_bad_calls(folder):
     graph, inputs = networks.tables()
     model = kiln.compile(graph, shard={"table": (3, 1), "ids": (3,)}, parts="ids")
     good = inputs | {"ids": inputs["ids"][model.parts["ids"]]}
     other = kiln.compile(networks.mlp()[0], shard="auto")
+    copies = kiln.compile(scaled(2), shard={"x": (1,)}, parts="x")
+    if kiln.rank() == 0:  # neither of these is a call of all ranks
+        kiln.plan(graph, 8, "x86-64-v3")
+        os.waitpid(os.fork() or ctypes.CDLL(None).exit(0), 0)
     mistakes = {
         "expects": lambda: model.run(good | on_last({"ids": inputs["ids"]}, {})),
         "float64": lambda: model.run(good | on_last({"ids": np.zeros(16)}, {})),
@@ -38,6 +47,8 @@ def make_bad_calls(folder):
         "index": lambda: model.run(good | on_last({"ids": np.full(16, 96)}, {})),
         'different values of input "segments"': lambda: model.run(good | on_last({"segments": np.zeros(48, int)}, {})),
         "not using the same model": on_last(lambda: other.run(networks.mlp()[1]), lambda: model.run(good)),
+        "the same part": lambda: copies(np.full(4, kiln.rank(), np.float32)),
+        "same graph and weights": lambda: kiln.compile(scaled(on_last(3, 4)), shard="auto")(np.ones(4, np.float32)),
         "absent.onnx": lambda: kiln.compile(on_last(folder / "absent.onnx", graph), shard="auto"),
         "No such file": lambda: model.save(folder / "absent" / "model.kiln"),
     }

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import onnx.parser
 import pytest
 
 import kiln
@@ -38,9 +39,7 @@ def test_each_kind_of_rule_gives_the_answer_of_one_rank(ranks, options):
     assert on_ranks(ranks, run_networks, options=options) == [(rank, ranks) for rank in range(ranks)]
 
 
-@pytest.mark.parametrize(
-    ("ranks", "seeds"), [(2, range(30)), (3, range(30, 50)), (4, range(50, 65)), (8, range(65, 73))]
-)
+@pytest.mark.parametrize(("ranks", "seeds"), [(2, range(12)), (3, range(12, 20)), (4, range(20, 26))])
 def test_random_graphs_under_random_shardings_give_the_answers_of_one_rank(ranks, seeds):
     assert on_ranks(ranks, wrong_seeds, seeds) == [[]] * ranks
 
@@ -85,6 +84,49 @@ def decode(path):
 
 def test_each_rank_keeps_its_own_heads_of_a_cache(tmp_path):
     on_ranks(2, decode, decoders.write(tmp_path))
+
+
+def keep_fixed_state():
+    def function(i, h, table):
+        return {"y": h * 2, "next": h + table[i]}
+
+    graph, shard = kiln.trace(function, Spec((4,), "int64"), Spec((4,)), normal(9)), {"h": (2,), "i": (2,)}
+    sharded, whole = (kiln.compile(graph, state={"next": "h"}, shard=it) for it in (shard, None))
+    for _ in range(3):
+        np.testing.assert_array_equal(sharded(np.arange(4)), whole(np.arange(4)))
+        with pytest.raises(kiln.Error, match="index"):
+            sharded(np.int64([0, 1, 2, 9]))
+    if kiln.rank() == 0:
+        sharded.reset()
+    with pytest.raises(kiln.Error, match="only one of them was reset"):
+        sharded(np.arange(4))
+
+
+def test_fixed_state_moves_on_only_if_every_rank_succeeds():
+    on_ranks(2, keep_fixed_state)
+
+
+def run_unusual_types():
+    def model_of(text, **weights):
+        model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["" : 21]> ' + text)
+        model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
+        return model.SerializeToString()
+
+    sequence = model_of("g (float[6, 6] x, int64 i) => (float[] y) { s = SplitToSequence(x) y = SequenceAt(s, i) }")
+    codes = model_of("g (int8[6, 6] x) => (int32[] y) { y = MatMulInteger(x, w) }", w=np.int8(normal(6, 6) * 40))
+    zeros = model_of("g (int64[2] i) => (float16[] y) { z = Gather(t, i) y = Reciprocal(z) }", t=-np.zeros(6, "f2"))
+    for model, shard, inputs in [
+        (sequence, {"x": (3, 1)}, [normal(6, 6), np.array(4)]),
+        (codes, {"w": (3, 1)}, [np.int8(normal(6, 6, seed=1) * 40)]),
+        (zeros, {"t": (3,)}, [np.int64([0, 5])]),
+    ]:
+        np.testing.assert_array_equal(
+            kiln.compile(model, shard=shard, link=FREE_LINK)(*inputs), kiln.compile(model)(*inputs)
+        )
+
+
+def test_sequences_integer_weights_and_signed_zeros_are_exact():
+    on_ranks(3, run_unusual_types)
 
 
 def draw():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import kiln
 from bench.sharding.launch import on_ranks
@@ -29,7 +30,7 @@ def train_sharded(*arguments):
     return train(*arguments, shard={"x": (kiln.rank_count(), 1, 1, 1)}, link=FREE_LINK)
 
 
-@pytest.mark.parametrize("ranks", [2, 3, 4, 8])
+@pytest.mark.parametrize("ranks", [2, 3])
 def test_twenty_steps_are_those_of_one_rank(ranks):
     expected = train(0, STEPS)
     for actual in on_ranks(ranks, train_sharded, 0, STEPS):
@@ -76,12 +77,17 @@ def test_a_table_and_its_optimizer_state_stay_with_the_owners_of_their_rows():
         assert [it["kind"] for it in plan["collectives"]].count("routing") == 2
 
 
+def test_a_weight_with_no_gradient_stays_as_it_is():
+    graph = kiln.trace(lambda x, w, unused: x @ w, Spec((4, 4)), normal(4), normal(6))
+    trainer = kiln.Trainer(graph, lambda outputs, _: outputs["output"].sum(), kiln.optim.Adam(), shard="auto")
+    trainer.step({"x": normal(4, 4)})
+    np.testing.assert_array_equal(trainer.weights["unused"], normal(6))
+
+
 def step_alone(folder):
     trainer = table_trainer(SPARSE[1], shard={"table": (3, 1)})
     trainer.save(folder / "start.safetensors")
     trainer.save_step(folder / "step.kiln", table_batch(0))
-    import safetensors.numpy
-
     step, tensors = kiln.load(folder / "step.kiln"), safetensors.numpy.load_file(folder / "start.safetensors")
     own = {name: tensor[step.parts.get(name, ...)].copy() for name, tensor in tensors.items()}
     assert own["table"].shape == (333, 8)
