@@ -43,7 +43,7 @@ class Samples:
 
 
 def run_without_saturation(model, inputs):
-    """On a CPU without VNNI, ONNX Runtime's sums of uint8 are exact only with this setting, which its optimiser applies."""
+    """Without VNNI, ONNX Runtime's sums of uint8 are exact only with this setting, which its optimiser applies."""
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
