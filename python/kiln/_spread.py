@@ -34,7 +34,7 @@ def _view(array: Array, held: Box, box: Box) -> Array:
     """The part `box` of a tensor, of which `array` is the part `held`."""
     ranges = [slice(start - first, end - first) for (first, _), (start, end) in zip(held, box, strict=True)]
     index: Any = (*ranges, ...)  # so that even a scalar gives a view
-    return array[index]
+    return np.asarray(array[index])
 
 
 def _parcel(held: Boxes, wanted: Boxes, sender: int, receiver: int) -> Box | None:
