@@ -92,7 +92,7 @@ Traffic traffic_of(const Box& held, const Box& needed, DType dtype) {
     const std::int64_t own = std::max<std::int64_t>(own_end - own_start, 1);
     wanted *= end - start;
     kept *= std::max<std::int64_t>(std::min(end, own_end) - std::max(start, own_start), 0);
-    holders *= (end - start + own - 1) / own;
+    holders *= std::ceil(static_cast<double>(end - start) / own);
   }
   return kept == wanted ? Traffic{} : Traffic{wanted - kept, wanted, std::max(holders - 1, 1.0)};
 }

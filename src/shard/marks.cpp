@@ -92,6 +92,20 @@ std::map<Value, std::string> annotated_values(const Graph& graph, const Request&
   return names;
 }
 
+void mark_outputs(const Graph& graph, const Request& request, const std::map<Value, Value>& copies, Graph& marked) {
+  for (const auto& [name, value, alias] : graph.outputs()) {
+    marked.set_origins(value->origins);
+    Attributes attributes{{"output", std::ssize(marked.outputs())}};
+    // The mark of an output that is state stands in for that of the state, and has its attributes.
+    if (is_state(value)) attributes.set("input", value->attributes.dim("input"));
+    if (is_state(value)) attributes.set("shape", value->attributes.dims("shape"));
+    if (request.annotations.contains(name) && request.parts.contains(name) && !is_state(value) && !alias)
+      attributes.set("annotation", name);
+    marked.add_output(name, ops::emit(kMark, {copies.at(is_state(value) ? value->operands[0] : value)}, attributes),
+                      alias);
+  }
+}
+
 }  // namespace
 
 Graph mark(const Graph& graph, const Request& request) {
@@ -120,17 +134,7 @@ Graph mark(const Graph& graph, const Request& request) {
           needs_mark ? ops::emit(kMark, {results[i]}, {{"annotation", name->second}}) : results[i];
     }
   }
-  for (const auto& [name, value, alias] : graph.outputs()) {
-    marked.set_origins(value->origins);
-    Attributes attributes{{"output", std::ssize(marked.outputs())}};
-    // The mark of an output that is state stands in for that of the state, and has its attributes.
-    if (is_state(value)) attributes.set("input", value->attributes.dim("input"));
-    if (is_state(value)) attributes.set("shape", value->attributes.dims("shape"));
-    if (request.annotations.contains(name) && request.parts.contains(name) && !is_state(value) && !alias)
-      attributes.set("annotation", name);
-    marked.add_output(name, ops::emit(kMark, {copies.at(is_state(value) ? value->operands[0] : value)}, attributes),
-                      alias);
-  }
+  mark_outputs(graph, request, copies, marked);
   return marked;
 }
 

@@ -35,18 +35,22 @@ class Reporter {
         const std::optional<Report::Tensor> tensor = given_tensor(value, slices);
         if (tensor && listed.insert(value).second) all.push_back(*tensor);
       }
-      const std::optional<int> output = output_of(*task.node);
-      if (is_mark(*task.node) && !output && listed.contains(task.node->operands[0])) continue;
-      for (const Value& result : task.node->results()) {
-        if (is_whole_input(result) || (result.rank() == 0 && !output)) continue;
-        Report::Tensor tensor{name_of(*task.node), result->is(Primitive::kParameter) ? "input" : "value",
-                              result.shape(), mesh_.slices(plan_.placement(result, rules_).layout)};
-        if (output) tensor = {program_.graph().outputs()[*output].name, "output", tensor.shape, tensor.slices};
-        if (!all.empty() && all.back().kind == "value" && all.back().name == tensor.name) all.pop_back();
-        all.push_back(tensor);
-      }
+      const Node& node = *task.node;
+      if (!is_mark(node) || output_of(node) || !listed.contains(node.operands[0])) add_results(node, all);
     }
     return all;
+  }
+
+  void add_results(const Node& node, std::vector<Report::Tensor>& all) const {
+    const std::optional<int> output = output_of(node);
+    for (const Value& result : node.results()) {
+      if (is_whole_input(result) || (result.rank() == 0 && !output)) continue;
+      Report::Tensor tensor{name_of(node), node.is(Primitive::kParameter) ? "input" : "value", result.shape(),
+                            mesh_.slices(plan_.placement(result, rules_).layout)};
+      if (output) tensor = {program_.graph().outputs()[*output].name, "output", tensor.shape, tensor.slices};
+      if (!all.empty() && all.back().kind == "value" && all.back().name == tensor.name) all.pop_back();
+      all.push_back(tensor);
+    }
   }
 
   std::string kind_of(const Item& item) const {
