@@ -155,7 +155,7 @@ NB_MODULE(_compiler, module) {
   nb::class_<SharedGraph>(module, "Graph")
       .def_ro("signature", &SharedGraph::signature)
       .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
-           nb::arg("disabled_passes"), nb::arg("tuning").none(), nb::arg("sharding").none() = nb::none())
+           nb::arg("disabled_passes"), nb::arg("tuning").none(), nb::arg("sharding").none())
       .def("with_state", with_state)
       .def("with_recipe", with_recipe);
   nb::class_<Interpreter>(module, "Interpreter")

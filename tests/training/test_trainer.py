@@ -62,8 +62,8 @@ def test_only_the_chosen_weights_are_trained():
 
 
 def test_one_step_serves_every_rate_and_batch_size(monkeypatch):
-    compiles, compile = [], _trainer.compile
-    monkeypatch.setattr(_trainer, "compile", lambda *given, **named: compiles.append(1) or compile(*given, **named))
+    compiles, compile = [], _trainer.compile_native
+    monkeypatch.setattr(_trainer, "compile_native", lambda *given: compiles.append(1) or compile(*given))
     trainer = make_trainer()
     trainer.step(batch_of(0))
     trainer.lr, before = 0, trainer.weights["w.head"]
