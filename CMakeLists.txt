@@ -12,22 +12,29 @@ option(KILN_TESTS "Build the C++ tests" ON)
 option(KILN_PRECOMPILE "Precompile the standard headers, which needs Clang" OFF)
 option(KILN_STATIC_LLVM "Link LLVM statically, as a wheel needs" OFF)
 
+# For what is loaded only when needed: the back ends beside a binary, and NVRTC as pip installs it.
+file(GLOB pip_cuda .venv/lib/python*/site-packages/nvidia/cu13/lib)
+set(CMAKE_BUILD_RPATH $ORIGIN ${pip_cuda})
+set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/../nvidia/cu13/lib $ORIGIN/../nvidia/cuda_nvrtc/lib)
+
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 include(cmake/precompile.cmake)
 include(cmake/layers.cmake)
 kiln_precompile(standard FLAGS -fPIC HEADERS ${KILN_STANDARD_HEADERS})
 
 # From the bottom up. A layer sees the headers of those that it names under USES, and no others.
-foreach(layer support abi artifact routines runtime)
+foreach(layer support abi artifact device plugins routines runtime)
   add_subdirectory(src/${layer})
 endforeach()
 if(NOT KILN_COMPILER)
   return()
 endif()
-foreach(layer target ir ops reference hdf5 import trace passes autodiff train shard
+foreach(layer target ir ops reference hdf5 import trace passes autodiff train shard delegate
     loop lower codegen driver verify profile tune quantize cli)
   add_subdirectory(src/${layer})
 endforeach()
+
+add_subdirectory(backends)
 
 # Outside a wheel's build, the package is built for the environment that `make setup` makes.
 if(SKBUILD OR EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)

@@ -2,14 +2,16 @@
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
+BUNDLE_PYTHON ?= python3.12
 
 BIN := .venv/bin
+WHEEL_VENV := .venv
 # A framework is gigabytes, so its environment is shared by every checkout. bench/suite.py has the same path.
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kiln
 TORCH_VENV := $(CACHE)/bench-venv
 FRAMEWORKS := $(TORCH_VENV)/export.installed $(CACHE)/tensorflow-venv/tensorflow.installed \
   $(CACHE)/paddle-venv/paddle.installed $(CACHE)/paddle2-venv/paddle2.installed
-CPP_SOURCES = $(shell find $(wildcard include python src tests) -name '*.cpp' -o -name '*.c' -o -name '*.h')
+CPP_SOURCES = $(shell find $(wildcard backends include python src tests) -name '*.cpp' -o -name '*.cc' -o -name '*.c' -o -name '*.h')
 PYTHON_SOURCES := $(wildcard bench examples python/kiln scripts)
 
 # Each step uses every core itself, and several install into one environment.
@@ -19,7 +21,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # With paths relative to the checkout, clones share their compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: setup demo test test-full wheel bench bench-formats bench-functions bench-compressed bench-training bench-sharding models frameworks lint format system-packages
+.PHONY: setup demo test test-full wheel gpu-bundle bench bench-formats bench-functions bench-compressed bench-training bench-sharding models frameworks lint format system-packages
 
 setup: .venv/dev.installed
 	cmake --preset dev --log-level=WARNING
@@ -41,13 +43,17 @@ test-full: test wheel frameworks models
 	$(BIN)/pytest -q tests/full
 
 # auditwheel copies in the shared libraries that a plain system lacks. It finds patchelf on the PATH.
-wheel: .venv/wheel.installed
+wheel: $(WHEEL_VENV)/wheel.installed
 	rm -rf build/unrepaired build/repaired build/unpacked dist
-	CMAKE_CXX_COMPILER_LAUNCHER=ccache $(BIN)/pip wheel --verbose --no-deps --wheel-dir build/unrepaired .
-	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir build/repaired build/unrepaired/*.whl
-	$(BIN)/wheel unpack --dest build/unpacked build/repaired/*.whl
-	$(BIN)/python scripts/add_licences.py build/unpacked/*
-	mkdir dist && $(BIN)/wheel pack --dest-dir dist build/unpacked/*
+	CMAKE_CXX_COMPILER_LAUNCHER=ccache $(WHEEL_VENV)/bin/pip wheel --verbose --no-deps --wheel-dir build/unrepaired .
+	PATH="$(CURDIR)/$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir build/repaired build/unrepaired/*.whl
+	$(WHEEL_VENV)/bin/wheel unpack --dest build/unpacked build/repaired/*.whl
+	$(WHEEL_VENV)/bin/python scripts/add_licences.py build/unpacked/*
+	mkdir dist && $(WHEEL_VENV)/bin/wheel pack --dest-dir dist build/unpacked/*
+
+gpu-bundle:
+	$(MAKE) wheel PYTHON=$(BUNDLE_PYTHON) WHEEL_VENV=build/bundle-venv
+	scripts/make_gpu_bundle.sh
 
 bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
 	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)
@@ -109,4 +115,7 @@ endef
 	$(install_group)
 
 $(CACHE)/%.installed: pyproject.toml | system-packages
+	$(install_group)
+
+build/bundle-venv/%.installed: pyproject.toml | system-packages
 	$(install_group)

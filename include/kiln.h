@@ -90,6 +90,10 @@ typedef struct kiln_tensor {
 /* Why the calling thread's last failed call failed. The text is good until its next failure. */
 const char* kiln_last_error(void);
 
+/* Loads a shared library that has operators or back ends, for every model of this process. kiln_plugin.h describes one.
+ */
+kiln_status kiln_plugin_load(const char* path);
+
 /* Maps the artifact at `path`, which must not be modified while it is loaded. On failure, *model is NULL. */
 kiln_status kiln_model_load(const char* path, kiln_model** model);
 /* Contexts of the model stay usable. Ignores NULL. */

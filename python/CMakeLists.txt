@@ -18,7 +18,7 @@ function(kiln_module name layer)
 endfunction()
 
 # There are two, so that loading an artifact never maps the compiler.
-kiln_module(_runtime kiln_runtime runtime_module.cpp job.cpp)
+kiln_module(_runtime kiln_runtime runtime_module.cpp device_arrays.cpp job.cpp)
 kiln_module(_compiler kiln_cli compiler_module.cpp manifest.cpp sharding.cpp tracing.cpp training.cpp)
 target_link_libraries(_compiler PRIVATE kiln_trace kiln_train)
 target_compile_definitions(_runtime PRIVATE KILN_VERSION="${PROJECT_VERSION}")
@@ -30,7 +30,9 @@ foreach(file ${files})
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
-file(CREATE_LINK ${PROJECT_BINARY_DIR}/kiln-hdf5 ${package}/kiln-hdf5 SYMBOLIC)
+foreach(name kiln-hdf5 libkiln_blas.so libkiln_cublaslt.so)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/${name} ${package}/${name} SYMBOLIC)
+endforeach()
 install(FILES ${files} DESTINATION kiln COMPONENT python)
 
 # torch.compile finds its backends among installed distributions, so the build folder poses as one.

@@ -18,6 +18,7 @@
 #include "driver/sharding.h"
 #include "manifest.h"
 #include "passes/keep_state.h"
+#include "plugins/registry.h"
 #include "quantize/apply.h"
 #include "sharding.h"
 #include "shared_graph.h"
@@ -86,7 +87,8 @@ void check_signals() {
 
 nb::object compile_graph(SharedGraph& shared, const std::string& target, bool guard_pages,
                          const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes,
-                         const std::optional<Path>& tuning, const Sharding* sharding) {
+                         const std::optional<Path>& tuning, const Sharding* sharding,
+                         const std::vector<std::string>& backends) {
   const tune::TunedTarget tuned(target, text_of(tuning));
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
@@ -101,7 +103,7 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
     const CompileOptions options{pipeline_without(disabled_passes, tuned.target()), guard_pages, text_of(dump),
-                                 progress};
+                                 progress, backends};
     write(sharding == nullptr ? compile(shared.graph, options)
                               : compile_share(shard::find_plan(shared.graph, sharding->request, sharding->speeds),
                                               sharding->rank, options),
@@ -123,7 +125,7 @@ nb::list interpret_graph(Interpreter& interpreter, const nb::list& arrays) {
 std::string describe_host() {
   // This stops compiling if a target gains a field, which the cache's keys would otherwise miss.
   const auto [name, architecture, features, vector_bytes, vector_registers, level1, level2, unrolled, byte_dot,
-              counts_bits, advisor] = find_target("host");
+              counts_bits, advisor, gpu] = find_target("host");
   return cat(name, " ", architecture, " ", join(features), " ", vector_bytes, " ", vector_registers, " ", level1, " ",
              level2, " ", unrolled);
 }
@@ -155,7 +157,7 @@ NB_MODULE(_compiler, module) {
   nb::class_<SharedGraph>(module, "Graph")
       .def_ro("signature", &SharedGraph::signature)
       .def("compile", compile_graph, nb::arg("target"), nb::arg("guard_pages"), nb::arg("dump").none(),
-           nb::arg("disabled_passes"), nb::arg("tuning").none(), nb::arg("sharding").none())
+           nb::arg("disabled_passes"), nb::arg("tuning").none(), nb::arg("sharding").none(), nb::arg("backends"))
       .def("with_state", with_state)
       .def("with_recipe", with_recipe);
   nb::class_<Interpreter>(module, "Interpreter")
@@ -168,6 +170,9 @@ NB_MODULE(_compiler, module) {
   bind_sharding(module);
   bind_tracing(module);
   bind_training(module);
+  module.def("load_plugin", kiln::plugins::load);
+  for (const nb::handle path : nb::module_::import_("kiln._plugins").attr("loaded"))
+    kiln::plugins::load(nb::cast<std::string>(path));
   module.def("describe_host", describe_host);
   module.def("run_command_line", run_command_line);
 }

@@ -6,7 +6,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "device_arrays.h"
 #include "job.h"
+#include "plugins/registry.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "runtime/shares.h"
@@ -132,6 +134,14 @@ Compiled load(const std::filesystem::path& path) {
   return compiled;
 }
 
+std::optional<std::uintptr_t> stream_of(Context& context) {
+  const std::optional<artifact::GpuCode>& code = context.model().variant().code.gpu;
+  std::optional<std::uintptr_t> number;
+  if (code && code->is_cuda)
+    context.gpu()->queue().lend([&](void* stream) { number = reinterpret_cast<std::uintptr_t>(stream); });
+  return number;
+}
+
 void bind_model(nb::module_& module) {
   using Path = std::filesystem::path;
   nb::class_<Compiled>(module, "Model")
@@ -148,12 +158,15 @@ void bind_model(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__", [](Context* self, Compiled& compiled,
                           std::int64_t threads) { new (self) Context(compiled.model(), threads); })
+      .def_prop_ro("stream", stream_of)
+      .def("run_on_device", run_on_device)
       .def("reset", [](Context& context) { context.state().reset(); })
       .def("run", [](Context& context, const nb::list& arrays) {
         return call_with_arrays(context.model().signature(), arrays,
                                 [&](const auto& inputs) { return context.run(inputs); });
       });
   module.def("write_atomically", write_pieces);
+  module.def("load_plugin", plugins::load);
   module.def("thread_count", runtime::thread_count);
 }
 

@@ -19,6 +19,7 @@ declare -A tools=(
   [python3-venv]=python3
 )
 libraries=(
+  libblas-dev
   libclang-rt-19-dev
   libcli11-dev
   libdlpack-dev
@@ -32,6 +33,8 @@ libraries=(
   libzstd-dev
   llvm-19-dev
   nlohmann-json3-dev
+  opencl-c-headers
+  pocl-opencl-icd
   python3-dev
   zlib1g-dev
   "$@"

@@ -33,7 +33,7 @@ DECLARATION = re.compile(
 def compile_commands(build: Path) -> dict[Path, str]:
     """The command for each of the project's own sources: not for those that are generated or installed."""
     entries = json.loads((build / "compile_commands.json").read_text())
-    folders = [ROOT / name for name in ("src", "python", "tests")]
+    folders = [ROOT / name for name in ("src", "python", "backends", "tests")]
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
     return {source: command for source, command in commands.items() if any(map(source.is_relative_to, folders))}
 

@@ -17,6 +17,7 @@ from kiln._jit import jit
 from kiln._job import rank, rank_count
 from kiln._model import Model, load
 from kiln._plan import plan
+from kiln._plugins import load_plugin
 from kiln._ports import Port
 from kiln._session import InferenceSession, ModelMetadata, NodeArg
 from kiln._session_options import (
@@ -34,7 +35,7 @@ from kiln._trainer import Trainer
 
 __all__ = ["Error", "Graph", "Model", "Port", "Spec", "Tensor", "compile", "jit", "load", "ops", "read", "trace"]
 __all__ += ["Trainer", "grad", "optim"]
-__all__ += ["plan", "rank", "rank_count"]
+__all__ += ["load_plugin", "plan", "rank", "rank_count"]
 # ONNX Runtime's names.
 __all__ += [
     "ExecutionMode",

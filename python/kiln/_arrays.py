@@ -10,6 +10,8 @@ from kiln._error import Error
 
 Array: TypeAlias = NDArray[Any]
 
+DLPACK_CUDA = 2
+
 
 def numpy_type(name: str) -> np.dtype[Any]:
     if name in np.sctypeDict:
@@ -40,6 +42,17 @@ def _from_dlpack(tensor: Any) -> Array:
         if bits is None:
             raise
         return bits.view(numpy_type("bfloat16"))
+
+
+def is_on_cuda(value: Any) -> bool:
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == DLPACK_CUDA
+
+
+def capsule_of(name: str, tensor: Any, stream: int | None) -> object:
+    try:
+        return (tensor.detach() if getattr(tensor, "requires_grad", False) else tensor).__dlpack__(stream=stream)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise Error(f"input {name!r} cannot be read on the device: {error}") from error
 
 
 def dense(array: Array) -> Array:

@@ -67,14 +67,16 @@ def compile(
     link: Link | None = None,
     parts: str | Sequence[str] = (),
     expect: Mapping[str, int] | None = None,
+    backends: Sequence[str] = (),
     guard_pages: bool = False,
     dump: Path | None = None,
     disable_passes: Sequence[str] = (),
 ) -> Model:
     """Compiles a model: a file, its bytes, or what `read`, `trace` or `torch.export.export` gave.
 
-    `target` is "host", a CPU such as "x86-64-v3", or "reference" for the interpreter. `shapes`, `weights` and
-    `signature` are as for `read`, and `threads` as for `load`.
+    `target` is "host", a CPU such as "x86-64-v3", "cuda", "opencl", or "reference" for the interpreter. `shapes`,
+    `weights` and `signature` are as for `read`, and `threads` as for `load`. `backends` names the libraries, such as
+    "cublaslt", that may take parts of the graph.
     `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
     `quantization` is a recipe from `kiln quantize`.
     `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults if it passes the end of a
@@ -93,7 +95,17 @@ def compile(
             refuse_without_shard(memory=memory, link=link, parts=parts, expect=expect)
         sharding = None if shard is None else checked_sharding(shard, memory, link, parts, expect)
         graph = native_graph(source, shapes, weights, signature, state, quantization)
-        return compile_native(graph, target, count, sharding, guard_pages, dump, listed_names(disable_passes), tuning)
+        return compile_native(
+            graph,
+            target,
+            count,
+            sharding,
+            guard_pages,
+            dump,
+            listed_names(disable_passes),
+            tuning,
+            listed_names(backends),
+        )
 
 
 def compile_native(
@@ -105,15 +117,23 @@ def compile_native(
     dump: Path | None = None,
     disable_passes: list[str] | None = None,
     tuning: Path | None = None,
+    backends: list[str] | None = None,
 ) -> Model:
     from kiln import _compiler
 
     if target != "reference":
         native = None if sharding is None else sharding.native(world(), target, threads)
-        return model_of(graph.compile(target, guard_pages, dump, disable_passes or [], tuning, native), threads)
+        return model_of(
+            graph.compile(target, guard_pages, dump, disable_passes or [], tuning, native, backends or []), threads
+        )
     if guard_pages or dump is not None:
         raise Error("guard_pages and dump need a target that is compiled")
-    for name, value in {"disable_passes": disable_passes, "tuning": tuning, "shard": sharding}.items():
+    for name, value in {
+        "disable_passes": disable_passes,
+        "tuning": tuning,
+        "shard": sharding,
+        "backends": backends,
+    }.items():
         if value:
             raise Error(f"{name} needs a target that is compiled")
     return Model(graph.signature, lambda: _compiler.Interpreter(graph))

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Protocol, SupportsIndex, TypeAlias, TypeGuard
 import numpy as np
 
 from kiln import _runtime
-from kiln._arrays import Array, as_array, dense
+from kiln._arrays import Array, as_array, capsule_of, dense, is_on_cuda
 from kiln._error import Error
 from kiln._job import world
 from kiln._ports import Port, describe, describe_tensors, from_tensors, to_tensors
@@ -120,6 +120,9 @@ class Model:
             if value is None and not self._inputs[index].is_optional:
                 self._visible.refuse_missing(index)
         if self._has_only_tensors:
+            runner = self._runner() if any(map(is_on_cuda, values)) else None
+            if isinstance(runner, _runtime.Context) and runner.stream is not None:
+                return self._run_on_device(runner, values)
             return self._call_with_tensors(values)
         return from_tensors(self._outputs, self._call_with_tensors(to_tensors(self._inputs, values)))
 
@@ -136,6 +139,17 @@ class Model:
                 given[alias][...] = outputs[index]
                 outputs[index] = given[alias]
         return outputs
+
+    def _run_on_device(self, context: _runtime.Context, values: Sequence[Any]) -> list[Any]:
+        """Each tensor's library makes the model's stream wait for its own."""
+        for _, alias in self._aliases:
+            if not is_on_cuda(values[alias]):
+                raise Error(f"input {self._inputs[alias].name!r} is updated in place, and so must be on the device too")
+        given = [
+            capsule_of(port.name, value, context.stream) if is_on_cuda(value) else dense(self._checked(index, value))
+            for index, (port, value) in enumerate(zip(self._inputs, values, strict=True))
+        ]
+        return [values[output] if type(output) is int else output for output in context.run_on_device(given)]
 
     def _are_ready(self, values: list[object]) -> TypeGuard[list[Array]]:
         """The usual case, in which nothing has to be converted. A small model spends most of a call in this class."""

@@ -69,6 +69,11 @@ class Context:
 
     def __init__(self, model: Model, threads: int, /) -> None: ...
     def reset(self) -> None: ...
+    @property
+    def stream(self) -> int | None:
+        """Its CUstream, if the model is on a CUDA device."""
+    def run_on_device(self, values: list[Any], /) -> list[Any]:
+        """Inputs may be DLPack capsules. An output offers DLPack, or is the index of the input that it overwrote."""
     def run(self, arrays: list[NDArray[Any]], /) -> list[tuple[list[int], Memory | int]]:
         """Takes dense arrays of the right types, one for each input.
 
@@ -82,6 +87,7 @@ def load_descriptor(descriptor: int, /) -> Model:
 def write_atomically(path: str | os.PathLike[str], pieces: Iterable[tuple[int, bytes | NDArray[Any]]], /) -> None:
     """Each piece has its offset."""
 
+def load_plugin(path: str, /) -> None: ...
 def thread_count(threads: int, /) -> int:
     """Checks a request for threads, where 0 asks for one for each available CPU."""
 

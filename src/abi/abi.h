@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "support/dtype.h"
 
@@ -98,9 +100,41 @@ struct Services {
   /// Makes room for `length` positions along the axis on which the state `input` grows, and gives how many there is
   /// room for. That is the axis's extent in the input's layout, which is not dense. The input's data may move.
   std::int64_t (*reserve)(Call*, std::int64_t input, std::int64_t length);
+
+  /// The rest are for a model on a GPU. There the weights, the data of tensors and all that is allocated are the
+  /// device's. This runs `groups` groups of a kernel after those before it, and may return at once.
+  void (*enqueue)(Call*, std::int64_t kernel, const std::int64_t* arguments, std::int64_t groups);
+  /// Waits for the kernels, and gives an integer of up to eight bytes.
+  std::int64_t (*read)(Call*, const void* address, std::int64_t bytes);
+
+  /// Has a back end run a region. plugins/regions.h describes `words`.
+  void (*delegate)(Call*, const char* text, const std::int64_t* words, void* const* buffers);
 };
 
 /// A control character, which `quote` keeps out of the names in a message.
 inline constexpr char kPlaceholder = '\x01';
+
+/// `message`, with the next of `values` for each placeholder.
+inline std::string filled_in(std::string_view message, const std::int64_t* values) {
+  std::string text;
+  for (const char c : message) text += c == kPlaceholder ? std::to_string(*values++) : std::string{c};
+  return text;
+}
+
+/// A GPU kernel has this name and its number. Its first parameter is the address of a `GpuFailure`, and each other is
+/// of one of these kinds. For OpenCL an address is two: a buffer, and an offset in bytes.
+inline constexpr std::string_view kGpuKernelPrefix = "kernel";
+inline constexpr char kAddressParameter = 'a';
+inline constexpr char kIntegerParameter = 'i';
+
+/// The threads of a group, and the most memory that they share.
+inline constexpr int kGroupSize = 256;
+inline constexpr int kSharedBytes = 32 << 10;
+
+/// Written by the first thread that fails.
+struct GpuFailure {
+  std::int64_t message;  // its number, counted from 1
+  std::int64_t values[2];
+};
 
 }  // namespace kiln::abi

@@ -83,6 +83,21 @@ struct KernelSummary {
   std::vector<std::string> sources;  // the model's nodes that it computes
 };
 
+/// The kernels of a model that runs on a GPU.
+struct GpuCode {
+  bool is_cuda = false;
+  /// OpenCL C, or PTX.
+  std::string text;
+  /// For CUDA: a cubin, and what it is for, as in 80 for sm_80.
+  std::string binary;
+  std::int64_t architecture = 0;
+  bool uses_float64 = false;
+  /// For each, the kinds of its parameters after the first, as in abi.h.
+  std::vector<std::string> kernels;
+  /// What they may report.
+  std::vector<std::string> messages;
+};
+
 /// Native code for one kind of machine.
 struct Code {
   std::string target;                 // "x86-64-v3"
@@ -94,6 +109,8 @@ struct Code {
   /// The code takes every buffer from `allocate`, and the runtime is to put guard pages round each.
   bool guard_pages = false;
   std::vector<KernelSummary> kernels;
+  /// Then the image has only the entry point.
+  std::optional<GpuCode> gpu;
 };
 
 /// A weight that is computed only as it is written, so that one at a time is in memory.

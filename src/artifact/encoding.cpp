@@ -25,6 +25,10 @@ auto fields(Is<Share> auto& share) {
   return std::tie(share.rank, share.ranks, share.fingerprint, share.inputs, share.outputs);
 }
 auto fields(Is<KernelSummary> auto& kernel) { return std::tie(kernel.strategy, kernel.sources); }
+auto fields(Is<GpuCode> auto& code) {
+  return std::tie(code.is_cuda, code.text, code.binary, code.architecture, code.uses_float64, code.kernels,
+                  code.messages);
+}
 auto fields(Is<Code> auto& code) {
   return std::tie(code.target, code.architecture, code.features, code.entry_offset, code.guard_pages);
 }
@@ -117,12 +121,14 @@ class Decoder {
 std::vector<std::byte> encode(const Signature& signature) { return Encoder(signature).bytes(); }
 std::vector<std::byte> encode(const std::vector<State>& states) { return Encoder(states).bytes(); }
 std::vector<std::byte> encode(const Share& share) { return Encoder(share).bytes(); }
+std::vector<std::byte> encode(const GpuCode& code) { return Encoder(code).bytes(); }
 std::vector<std::byte> encode(const Code& code) { return Encoder(code).bytes(); }
 std::vector<std::byte> encode(const std::vector<KernelSummary>& kernels) { return Encoder(kernels).bytes(); }
 
 void decode(std::span<const std::byte> bytes, Signature& signature) { const Decoder decoder(bytes, signature); }
 void decode(std::span<const std::byte> bytes, std::vector<State>& states) { const Decoder decoder(bytes, states); }
 void decode(std::span<const std::byte> bytes, Share& share) { const Decoder decoder(bytes, share); }
+void decode(std::span<const std::byte> bytes, GpuCode& code) { const Decoder decoder(bytes, code); }
 void decode(std::span<const std::byte> bytes, Code& code) { const Decoder decoder(bytes, code); }
 void decode(std::span<const std::byte> bytes, std::vector<KernelSummary>& kernels) {
   const Decoder decoder(bytes, kernels);

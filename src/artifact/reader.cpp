@@ -12,8 +12,8 @@
 namespace kiln::artifact {
 namespace {
 
-constexpr std::array kKnownTags{kSignatureTag, kStateTag,   kVariantTag, kCodeTag,
-                                kKernelsTag,   kWeightsTag, kShareTag,   kRankTag};
+constexpr std::array kKnownTags{kSignatureTag, kStateTag, kVariantTag, kCodeTag, kKernelsTag,
+                                kWeightsTag,   kShareTag, kRankTag,    kGpuTag};
 
 std::string name_of(const Tag& tag) { return quote({tag.data(), tag.size()}); }
 
@@ -134,6 +134,7 @@ Variant read_variant(const Table& table, std::size_t index) {
   code.image.assign(image.begin(), image.end());
   if (code.entry_offset >= std::ssize(image)) damaged("its entry point lies outside its code");
   if (const Section* kernels = table.find(kKernelsTag, index)) decode(table.checked(*kernels), code.kernels);
+  if (const Section* gpu = table.find(kGpuTag, index)) decode(table.checked(*gpu), code.gpu.emplace());
 
   const Section& weights = table.require(kWeightsTag, index);
   if (weights.offset % kWeightAlignment != 0) damaged("its weights are not aligned");

@@ -91,7 +91,9 @@ class Writer {
 void write(const Contents& contents, const OutputFile& file) {
   const std::vector<State>& states = contents.signature.states;
   const std::optional<Share>& share = contents.signature.share;
-  Writer writer(file, (states.empty() ? 1 : 2) + (share ? 1 : 0) + kSectionsPerVariant * contents.variants.size());
+  std::size_t sections = (states.empty() ? 1 : 2) + (share ? 1 : 0);
+  for (const PendingVariant& variant : contents.variants) sections += kSectionsPerVariant + (variant.code.gpu ? 1 : 0);
+  Writer writer(file, sections);
   writer.add(kSignatureTag, 0, 0, encode(contents.signature));
   if (!states.empty()) writer.add(kStateTag, 0, 0, encode(states));
   if (share) writer.add(kShareTag, 0, 0, encode(*share));
@@ -100,6 +102,7 @@ void write(const Contents& contents, const OutputFile& file) {
     writer.add(kVariantTag, 0, index, encode(code));
     writer.add(kCodeTag, 0, index, code.image);
     writer.add(kKernelsTag, kOptional, index, encode(code.kernels));
+    if (code.gpu) writer.add(kGpuTag, 0, index, encode(*code.gpu));
     writer.add_weights(index++, weights);
   }
   writer.finish();

@@ -27,8 +27,11 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
       ->type_name("PATH");
   command.add_option("--signature", arguments.signature, "Which signature or program, if the model has several")
       ->type_name("KEY");
-  command.add_option("--target", arguments.target, "host (the default), reference, or a CPU such as x86-64-v3")
+  command
+      .add_option("--target", arguments.target,
+                  "host (the default), reference, cuda, opencl, or a CPU such as x86-64-v3")
       ->type_name("TARGET");
+  add_repeated(command, "--plugin", arguments.plugins, "FILE.so", "Load operators and back ends from a library");
   add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");
   add_repeated(command, "--dim", arguments.dimensions, "NAME=SIZE", "The size of every input dimension of that name");
   add_repeated(command, "--const", arguments.constants, "INPUT=VALUE", "Make an input constant: 1, [2,3] or FILE.npy");
@@ -46,6 +49,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   add_repeated(command, "--disable-pass", arguments.disabled_passes, "NAME", "Turn off a pass, such as fusion");
   if (which == Command::kTune) return command;
   command.add_option("--dump", arguments.dump, "Write the IR after each stage into a folder")->type_name("FOLDER");
+  add_repeated(command, "--backend", arguments.backends, "NAME", "Let a back end, such as cublaslt, take what it can");
   command.add_flag("--guard-pages", arguments.guard_pages, "Put guard pages round every buffer (slow)");
   command.add_option("--tuning", arguments.tuning, "Follow the records of `kiln tune`")->type_name("FILE.json");
   return command;
@@ -142,7 +146,9 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   CLI::App& plan = add_command(app, arguments, Command::kPlan, "plan", "Show how a model would be spread over devices");
   for (CLI::App* command : {&compile, &run, &bench, &plan})
     add_sharding_options(*command, arguments, command == &run || command == &bench);
-  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune, &quantize, &plan})
+  CLI::App& devices = *app.add_subcommand("devices", "List the devices that can run models, and why others cannot");
+  devices.callback([&] { arguments.command = Command::kDevices; });
+  for (CLI::App* command : {&bench, &profile, &inspect, &verify, &tune, &quantize, &plan, &devices})
     command->add_flag("--json", arguments.json, "Print JSON");
 
   if (!words.empty() && !words[0].starts_with('-')) expect_command(app, words[0]);

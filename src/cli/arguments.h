@@ -8,7 +8,7 @@
 
 namespace kiln::cli {
 
-enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune, kQuantize, kPlan };
+enum class Command { kCompile, kRun, kBench, kProfile, kInspect, kVerify, kTune, kQuantize, kPlan, kDevices };
 
 /// Options as they were typed. Those that repeat hold NAME=VALUE.
 struct Arguments {
@@ -27,6 +27,8 @@ struct Arguments {
   std::optional<std::string> dump;
   bool guard_pages = false;
   std::vector<std::string> disabled_passes;
+  std::vector<std::string> plugins;
+  std::vector<std::string> backends;
   std::optional<std::string> tuning;
   std::optional<std::string> quantization;
   std::optional<std::string> gradients;

@@ -8,6 +8,7 @@
 
 #include "artifact/signature.h"
 #include "artifact/writer.h"
+#include "cli/devices.h"
 #include "cli/inputs.h"
 #include "cli/interruption.h"
 #include "cli/numpy_files.h"
@@ -19,6 +20,7 @@
 #include "cli/source.h"
 #include "cli/tune.h"
 #include "cli/verify.h"
+#include "plugins/registry.h"
 #include "runtime/ranks.h"
 #include "support/error.h"
 
@@ -149,7 +151,9 @@ void plan_command(const Arguments& arguments) {
 ExitCode perform(const Arguments& arguments) {
   if (arguments.runs && *arguments.runs < 1) fail("--runs must be at least 1");
   refuse_overwriting(arguments);
+  for (const std::string& path : arguments.plugins) plugins::load(path);
   switch (arguments.command) {
+    case Command::kDevices: print(arguments.json ? to_json(find_devices()) : to_text(find_devices())); break;
     case Command::kCompile: compile_command(arguments); break;
     case Command::kRun: run_command(arguments); break;
     case Command::kBench: bench_command(arguments); break;

@@ -109,6 +109,21 @@ Json milliseconds_or_null(std::optional<double> seconds) { return seconds ? Json
 
 }  // namespace
 
+std::string to_json(const std::vector<Device>& devices) {
+  Json list = Json::array();
+  for (const Device& device : devices) {
+    list.push_back({{"target", device.target},
+                    {"number", device.number},
+                    {"name", text_or_null(device.name)},
+                    {"memory_bytes", device.memory_bytes},
+                    {"usable", device.problem.empty()},
+                    {"chosen", device.is_chosen},
+                    {"problem", text_or_null(device.problem)},
+                    {"cannot_compile", text_or_null(device.cannot_compile)}});
+  }
+  return print({{"devices", list}});
+}
+
 std::string to_json(const Inspection& inspection) {
   const artifact::Signature signature = without_state(inspection.signature);
   Json variants = Json::array();

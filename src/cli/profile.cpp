@@ -15,6 +15,8 @@ Profile profile_model(const Arguments& arguments, std::chrono::seconds duration)
   const auto context = make_context(arguments);
   if (has_peers(context->model().signature()))
     unsupported("a sharded model cannot be profiled; `kiln plan` predicts its times");
+  if (context->gpu() != nullptr)
+    unsupported("only a model for a CPU can be profiled; a GPU's maker has a profiler for it");
   const artifact::Code& code = context->model().variant().code;
   const Inputs inputs = arrange_inputs(std::move(given), context->model().artifact().signature, arguments);
   const profile::Timing timing = profile::time_kernels(*context, inputs.views, arguments.runs, duration);

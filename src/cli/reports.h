@@ -125,6 +125,19 @@ struct Quantization {
   std::vector<quantize::LayerError> layers;
 };
 
+/// A line of `kiln devices`. One with no name stands for a target that has no device.
+struct Device {
+  std::string target;
+  std::int64_t number = 0;
+  std::string name;
+  std::int64_t memory_bytes = 0;
+  bool is_chosen = false;
+  /// Why it cannot run models, and why none can be compiled for it here. Either may be empty.
+  std::string problem;
+  std::string cannot_compile;
+};
+
+std::string to_text(const std::vector<Device>& devices);
 std::string to_text(const Inspection& inspection);
 std::string to_text(const Measurement& measurement);
 std::string to_text(const Profile& profile);
@@ -135,6 +148,7 @@ std::string to_text(const shard::Report& plan);
 /// One line, with the first few elements.
 std::string to_text(const std::string& name, const abi::Tensor& output);
 
+std::string to_json(const std::vector<Device>& devices);
 std::string to_json(const Inspection& inspection);
 std::string to_json(const Measurement& measurement);
 std::string to_json(const Profile& profile);

@@ -76,7 +76,8 @@ std::vector<SourceOption> source_options(const Arguments& arguments) {
       {"--signature", arguments.signature.has_value()}, {"--dump", arguments.dump.has_value(), true},
       {"--guard-pages", arguments.guard_pages, true},   {"--disable-pass", !arguments.disabled_passes.empty(), true},
       {"--tuning", arguments.tuning.has_value(), true}, {"--quantization", arguments.quantization.has_value()},
-      {"--grad", arguments.gradients.has_value()},      {"--shard", !arguments.shard.empty(), true},
+      {"--grad", arguments.gradients.has_value()},      {"--backend", !arguments.backends.empty(), true},
+      {"--shard", !arguments.shard.empty(), true},
   };
 }
 
@@ -185,7 +186,7 @@ CompileOptions compile_options_of(const Arguments& arguments, Pipeline pipeline,
     DeferredInterruption::check();
     progress.update(stage, done, total);
   };
-  return {std::move(pipeline), arguments.guard_pages, arguments.dump, report};
+  return {std::move(pipeline), arguments.guard_pages, arguments.dump, report, arguments.backends};
 }
 
 artifact::Artifact in_memory(const artifact::Contents& contents, const std::string& name) {

@@ -151,6 +151,20 @@ std::string ending_to_text(const Tuning& tuning) {
 
 }  // namespace
 
+std::string to_text(const std::vector<Device>& devices) {
+  std::string text;
+  for (const Device& device : devices) {
+    text += device.target;
+    if (!device.name.empty()) text += cat(" ", device.number, ": ", quote(device.name));
+    if (device.memory_bytes > 0) text += cat(", ", size_to_string(device.memory_bytes));
+    text += !device.problem.empty() ? cat(" is not usable: ", device.problem)
+            : device.is_chosen      ? ", runs this target's models"
+                                    : ", is usable";
+    text += device.cannot_compile.empty() ? "\n" : cat("\n  ", device.cannot_compile, "\n");
+  }
+  return text;
+}
+
 std::string to_text(const Inspection& inspection) {
   const artifact::Signature signature = without_state(inspection.signature);
   std::string text = ports_to_text("input  ", signature.inputs, signature) +

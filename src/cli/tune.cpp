@@ -53,6 +53,7 @@ Tuning tune_model(const Arguments& arguments) {
     fail("the target \"reference\" is the interpreter, and has nothing to tune");
   if (is_artifact_file(arguments.model)) fail(quote(arguments.model), " is already compiled; tuning needs its source");
   const Target target = pipeline_without(arguments.disabled_passes, target_of(arguments).target()).target;
+  if (target.gpu) unsupported("only a model for a CPU can be tuned");
   const int threads = runtime::thread_count(arguments.threads);
   const std::string path = output_of(arguments);
   const tune::Choices start = tune::records_to_extend(path, target, threads).choices;

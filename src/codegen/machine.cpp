@@ -31,7 +31,7 @@ struct Setup {
 Setup setup_for(const Target& target) {
   // Without fast-gather, LLVM gathers on AVX2 with a branch for each lane.
   if (target.architecture == "x86_64")
-    return {"x86_64-unknown-linux-gnu", "x86-64", target.name.substr(0, target.name.find('+')),
+    return {"x86_64-unknown-linux-gnu", "x86-64", target.gpu ? "x86-64" : target.name.substr(0, target.name.find('+')),
             "+fast-gather,+fast-dpwssd"};
   // The "fix" works round an erratum of the oldest cores, as compilers for Linux do.
   if (target.architecture == "aarch64")

@@ -40,6 +40,9 @@ std::int64_t offset_of(Service service) {
     case Service::kExternal: return offsetof(abi::Services, external);
     case Service::kMath: return offsetof(abi::Services, math);
     case Service::kReserve: return offsetof(abi::Services, reserve);
+    case Service::kEnqueue: return offsetof(abi::Services, enqueue);
+    case Service::kRead: return offsetof(abi::Services, read);
+    case Service::kDelegate: return offsetof(abi::Services, delegate);
   }
   bug("there is no service ", static_cast<int>(service));
 }
@@ -305,6 +308,7 @@ class Translator {
       case Opcode::kLeave: leave(); break;
       case Opcode::kCall: return call(instruction, operands);
       case Opcode::kFailed: return failed();
+      default: bug("a CPU cannot run ", instruction.opcode);
     }
     return nullptr;
   }

@@ -1,1 +1,1 @@
-kiln_layer(driver USES artifact import ops passes reference shard lower codegen)
+kiln_layer(driver USES artifact delegate device import ops passes reference shard lower codegen)

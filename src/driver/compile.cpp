@@ -1,15 +1,19 @@
 #include <algorithm>
 
 #include "codegen/codegen.h"
+#include "delegate/regions.h"
 #include "driver/driver.h"
 #include "driver/dump.h"
+#include "driver/gpu.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "loop/printer.h"
 #include "loop/verifier.h"
 #include "lower/lower.h"
 #include "passes/optimize.h"
+#include "plugins/registry.h"
 #include "reference/interpreter.h"
+#include "support/error.h"
 
 namespace kiln {
 namespace {
@@ -60,6 +64,20 @@ artifact::Signature with_growth(artifact::Signature signature, const std::vector
   return signature;
 }
 
+/// Patterns are matched on a graph that has been simplified, but not yet shaped for the target.
+std::optional<Graph> with_backends(const Graph& source, const CompileOptions& options) {
+  if (options.backends.empty()) return std::nullopt;
+  const Target& target = options.pipeline.target;
+  const std::string device = !target.gpu ? "cpu" : target.gpu->api == Gpu::Api::kCuda ? "cuda" : "opencl";
+  std::vector<const kiln_backend*> backends;
+  for (const std::string& name : options.backends) {
+    const char* own = backends.emplace_back(&plugins::find_backend(name))->device;
+    if (own != device || device == "opencl")
+      fail("the back end ", quote(name), " is for ", quote(own), ", and not for the target ", quote(target.name));
+  }
+  return delegate::hand_over(optimize(source), backends);
+}
+
 }  // namespace
 
 artifact::Contents compile(const Graph& source, const CompileOptions& options) {
@@ -72,7 +90,9 @@ artifact::Contents compile(const Graph& source, const CompileOptions& options) {
   after_stage("imported", source);
 
   progress_of(options, "optimising")(0, 1);
-  const auto graph = std::make_shared<const Graph>(optimize(source, after_stage, options.pipeline.passes));
+  const std::optional<Graph> delegated = with_backends(source, options);
+  const auto graph =
+      std::make_shared<const Graph>(optimize(delegated ? *delegated : source, after_stage, options.pipeline.passes));
 
   const artifact::Signature signature = signature_of(source);
   const lower::Lowered lowered = lower::lower(
@@ -85,10 +105,11 @@ artifact::Contents compile(const Graph& source, const CompileOptions& options) {
   if (dump)
     observer.dump = [&](std::string_view extension, const std::string& text) { dump.write("code", extension, text); };
   codegen::Image image = codegen::generate(lowered.program, target, observer);
+  artifact::Code code = describe(std::move(image), lowered, target, options.guard_pages);
+  if (target.gpu) code.gpu = compile_gpu_kernels(lowered.program.gpu_kernels, *target.gpu, dump);
 
   return {with_growth(signature, lowered.caches),
-          {{describe(std::move(image), lowered, target, options.guard_pages),
-            pending_weights(lowered.weights, graph, progress_of(options, "writing weights"))}}};
+          {{std::move(code), pending_weights(lowered.weights, graph, progress_of(options, "writing weights"))}}};
 }
 
 }  // namespace kiln

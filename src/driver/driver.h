@@ -32,6 +32,8 @@ struct CompileOptions {
   /// Told which stage is running, and how many of its steps are done. It may throw to cancel. Weights report as they
   /// are produced, so it must stay valid until the contents are written.
   std::function<void(std::string_view stage, std::int64_t done, std::int64_t total)> progress;
+  /// The names of the back ends that may take parts of the graph. Earlier ones choose first.
+  std::vector<std::string> backends;
 };
 
 /// Compiles `graph`. The result keeps alive all that its weights need.

@@ -2,6 +2,7 @@
 
 #include "shard/fingerprint.h"
 #include "shard/partition.h"
+#include "support/error.h"
 
 namespace kiln {
 namespace {
@@ -27,6 +28,7 @@ std::vector<artifact::Part> parts_of(const Ports& ports, const shard::Plan& plan
 }  // namespace
 
 shard::Speeds nominal_speeds(const Target& target, int threads) {
+  if (target.gpu) unsupported("only the targets for CPUs can be sharded, not ", quote(target.name));
   const double lanes = target.vector_bytes / 4.0;
   return {kOperationsOfLane * lanes * threads, kMemorySpeedOfCore * threads, kLinkSpeed, kLinkLatency};
 }

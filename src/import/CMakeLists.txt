@@ -1,4 +1,4 @@
-kiln_layer(import USES ops)
+kiln_layer(import USES ops plugins)
 add_dependencies(kiln_import kiln-hdf5)
 
 # Text files need the full runtime, which keeps a registry of schemas. Ours are in packages of their own, so they cannot

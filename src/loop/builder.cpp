@@ -32,7 +32,7 @@ Register store_words(Builder& builder, Register memory, const std::vector<Regist
 }  // namespace
 
 struct Builder::State {
-  State(Routine::Kind kind, Indexer::Unbound unbound) : kind(kind), indexer(draft, std::move(unbound)) {}
+  State(Routine::Kind kind, Indexer::Unbound unbound) : draft(kind), indexer(draft, std::move(unbound)) {}
 
   Register given(Opcode opcode, std::int64_t number = 0) {
     return draft.pure({}, {.opcode = opcode, .number = number});
@@ -68,7 +68,6 @@ struct Builder::State {
     draft.append(std::move(instruction));
   }
 
-  Routine::Kind kind;
   Draft draft;
   Indexer indexer;
 };
@@ -76,7 +75,7 @@ struct Builder::State {
 Builder::Builder(Routine::Kind kind, std::function<Register(const Dim&)> unbound)
     : state_(std::make_unique<State>(kind, std::move(unbound))) {}
 Builder::~Builder() = default;
-Routine Builder::finish() { return state_->draft.finish(state_->kind); }
+Routine Builder::finish() { return state_->draft.finish(); }
 
 Register Builder::weights() { return state_->given(Opcode::kWeights); }
 Register Builder::inputs() { return state_->given(Opcode::kInputs); }
@@ -150,7 +149,7 @@ Register Builder::reduce_lanes(Function combiner, Register x) {
   return apply(Function::kCast, {x}, dtype);
 }
 
-Register Builder::value(const Dim& dim) { return state_->indexer.value(dim).value; }
+Register Builder::value(const Dim& dim) { return state_->indexer.word(dim).value; }
 Dim Builder::variable(Register x, const Dim& extent) { return state_->indexer.variable(x, extent); }
 void Builder::bind(const Dim& symbol, Register x) { state_->indexer.bind(symbol, x); }
 
@@ -241,7 +240,8 @@ Register Builder::call(Service service, const std::vector<Register>& arguments) 
   if (service == Service::kMath) return draft.append({DType::kFloat64}, std::move(instruction));
 
   Register result;
-  if (service == Service::kArena || service == Service::kAllocate || service == Service::kReserve) {
+  if (service == Service::kArena || service == Service::kAllocate || service == Service::kReserve ||
+      service == Service::kRead) {
     result = draft.append({}, std::move(instruction));
   } else {
     draft.append(std::move(instruction));
@@ -258,6 +258,29 @@ void Builder::launch(std::int64_t kernel, const std::vector<Register>& arguments
                      const Dim& scratch_bytes) {
   const Register memory = store_words(*this, state_->draft.temporary(kWordBytes * arguments.size()), arguments);
   call(Service::kLaunch, {state_->given(Opcode::kKernel, kernel), memory, value(tasks), value(scratch_bytes)});
+}
+
+void Builder::enqueue(std::int64_t kernel, const std::vector<Register>& arguments, const Dim& groups) {
+  const Register memory = store_words(*this, state_->draft.temporary(kWordBytes * arguments.size()), arguments);
+  call(Service::kEnqueue, {integer(kernel), memory, value(groups)});
+}
+
+Register Builder::thread_number() { return state_->given(Opcode::kThreadNumber); }
+Register Builder::group_number() { return state_->given(Opcode::kGroupNumber); }
+Register Builder::shared(std::int64_t bytes) { return state_->draft.stack(bytes); }
+void Builder::barrier() { state_->draft.append({.opcode = Opcode::kBarrier}); }
+
+void Builder::report(const std::string& message, Register a, Register b) {
+  state_->draft.append({.opcode = Opcode::kReport, .operands = {a, b}, .text = message});
+}
+
+void Builder::warp_product(DType dtype, std::span<const Cell> totals, const std::vector<Register>& a,
+                           const std::vector<Register>& b) {
+  Instruction product{.opcode = Opcode::kWarpProduct, .number = static_cast<int>(dtype)};
+  for (const Cell total : totals) product.operands.push_back(as_register(total));
+  for (const std::vector<Register>* words : {&a, &b})
+    product.operands.insert(product.operands.end(), words->begin(), words->end());
+  state_->draft.append(std::move(product));
 }
 
 }  // namespace kiln::loop

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "ir/dim.h"
 #include "ir/tensor.h"
@@ -102,6 +103,17 @@ class Builder {
   Register call(Service service, const std::vector<Register>& arguments);
   /// Calls Service::kLaunch on a kernel of the program.
   void launch(std::int64_t kernel, const std::vector<Register>& arguments, const Dim& tasks, const Dim& scratch_bytes);
+  /// Calls Service::kEnqueue on one of its GPU kernels.
+  void enqueue(std::int64_t kernel, const std::vector<Register>& arguments, const Dim& groups);
+
+  // A group of threads on a GPU. The opcodes describe these.
+  Register thread_number();
+  Register group_number();
+  Register shared(std::int64_t bytes);
+  void barrier();
+  void report(const std::string& message, Register a, Register b);
+  void warp_product(DType dtype, std::span<const Cell> totals, const std::vector<Register>& a,
+                    const std::vector<Register>& b);
 
  private:
   struct State;

@@ -52,11 +52,11 @@ std::size_t Draft::KeyHash::operator()(const Key& key) const {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(key.data()), key.size() * sizeof key[0]});
 }
 
-Draft::Draft() { open_.push_back({blocks_++, {}}); }
+Draft::Draft(Routine::Kind kind) : kind_(kind) { open_.push_back({blocks_++, {}}); }
 
-Routine Draft::finish(Routine::Kind kind) {
+Routine Draft::finish() {
   if (open_.size() != 1) bug("a routine was finished inside one of its blocks");
-  return prune({kind, std::move(open_[0].instructions), static_cast<int>(definitions_.size())});
+  return prune({kind_, std::move(open_[0].instructions), static_cast<int>(definitions_.size())});
 }
 
 int Draft::depth(Register x) const {
@@ -160,7 +160,9 @@ Register Draft::native(Function function, std::vector<Register> operands, DType 
   return result;
 }
 
-Register Draft::stack(std::int64_t bytes) { return place({}, {.opcode = Opcode::kStack, .number = bytes}, 0); }
+Register Draft::stack(std::int64_t bytes) {
+  return place({}, {.opcode = is_for_gpu() ? Opcode::kShared : Opcode::kStack, .number = bytes}, 0);
+}
 
 Register Draft::temporary(std::int64_t bytes) {
   const std::int64_t lines = (bytes + kCacheLine - 1) / kCacheLine;

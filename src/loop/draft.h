@@ -11,9 +11,10 @@ namespace kiln::loop {
 
 class Draft {
  public:
-  Draft();
+  explicit Draft(Routine::Kind kind);
   /// The routine, less what nothing uses.
-  Routine finish(Routine::Kind kind);
+  Routine finish();
+  bool is_for_gpu() const { return kind_ == Routine::Kind::kGroup; }
 
   /// Adds an instruction that depends on its operands alone, to the outermost block that has them; or finds it there.
   Register pure(Type type, Instruction instruction);
@@ -25,6 +26,7 @@ class Draft {
   Register splat(Register x, int lanes);
   /// A function for which `is_native` holds, with a result of type `to`. Scalars among vectors are repeated.
   Register native(Function function, std::vector<Register> operands, DType to);
+  /// kStack, or on a GPU kShared.
   Register stack(std::int64_t bytes);
   /// As `stack`, but shared by all who ask for as much, and so good only until the next of them writes to it.
   Register temporary(std::int64_t bytes);
@@ -59,6 +61,7 @@ class Draft {
   int deepest(const std::vector<Register>& operands) const;
   Register simplify(Function function, const std::vector<Register>& operands, DType to);
 
+  Routine::Kind kind_;
   std::vector<OpenBlock> open_;
   int blocks_ = 0;
   std::vector<Definition> definitions_;

@@ -96,7 +96,8 @@ Expression Indexer::combine(Function function, std::vector<Expression> parts) {
 Expression Indexer::value(const Atom& atom) {
   if (atom.is_leaf()) return {&draft_, leaf(atom)};
   // Machines can divide a vector of int32 by a constant, but not one of int64.
-  const DType dtype = is_vector(atom) && fits_int32(atom.first) && fits_int32(atom.second) ? kInt32 : kInt64;
+  const DType dtype =
+      (is_vector(atom) || draft_.is_for_gpu()) && fits_int32(atom.first) && fits_int32(atom.second) ? kInt32 : kInt64;
   const Expression a = value(atom.first, dtype);
   const Expression b = value(atom.second, dtype);
   if (atom.kind == Atom::Kind::kFloorDiv) return divide_down(a, b, atom.range.lower >= 0);
@@ -121,7 +122,13 @@ Expression Indexer::value(const Dim& dim, DType dtype) {
   return combine(Function::kAdd, std::move(parts)) + scalar;
 }
 
+Expression Indexer::word(const Dim& dim) {
+  return draft_.is_for_gpu() && fits_int32(dim) ? value(dim, kInt32).cast(kInt64) : value(dim);
+}
+
 Place Indexer::locate(Register base, const Dim& offset, std::int64_t size) {
+  if (draft_.is_for_gpu())
+    return {base, word(offset - offset.constant_term()).value, (Dim(offset.constant_term()) * size).value()};
   std::vector<Dim::Term> by_lane;
   std::vector<Expression> scalars;
   int innermost = 0;

@@ -29,6 +29,8 @@ class Indexer {
 
   /// The low bits of `dim`, as an int32 or an int64.
   Expression value(const Dim& dim, DType dtype = DType::kInt64);
+  /// As an int64. A GPU computes it in 32 bits if it can, which takes half the instructions and registers.
+  Expression word(const Dim& dim);
   /// `offset` elements of `size` bytes past `base`. The index is the part of the offset that differs between lanes, or
   /// else the part that changes most often.
   Place locate(Register base, const Dim& offset, std::int64_t size);

@@ -32,9 +32,9 @@ abi::MathFunction math_function(Function function) {
   }
 }
 
-/// Of float64s that have as many lanes as each other.
+/// Of floats that have as many lanes as each other.
 Register call_by_lane(Draft& draft, Function function, Register x, Register y) {
-  const Type element{DType::kFloat64};
+  const Type element{x.type.dtype};
   const Register which = draft.constant({}, static_cast<std::int64_t>(math_function(function)));
   const auto call = [&](Register a, Register b) {
     return draft.append(element, {.opcode = Opcode::kCall, .operands = {which, a, b}, .service = Service::kMath});
@@ -62,6 +62,8 @@ Register call_by_lane(Draft& draft, Function function, Register x, Register y) {
 
 Expression call_library(Function function, Expression x, Expression y) {
   Draft& draft = *x.draft;
+  // A GPU has the functions for float32 too, and may have no float64.
+  if (draft.is_for_gpu()) return {&draft, call_by_lane(draft, function, x.value, y.value)};
   const int lanes = most_lanes({x.value, y.value});
   const Register first = draft.splat(x.cast(DType::kFloat64).value, lanes);
   const Register second = draft.splat(y.cast(DType::kFloat64).value, lanes);

@@ -49,10 +49,13 @@ class Printer {
     const Opcode opcode = instruction.opcode;
     switch (opcode) {
       case kArgument:
+      case kShared:
       case kStack: return cat(opcode, " ", instruction.number);
       case kKernel: return cat(opcode, instruction.number);
       case kText: return cat(opcode, " ", quote(instruction.text));
       case kApply: return cat(instruction.function, " ", list(instruction.operands));
+      case kReport: return cat(opcode, " ", quote(instruction.text), ", ", list(instruction.operands));
+      case kWarpProduct:
       case kDot: return cat(opcode, " ", instruction.number, ", ", list(instruction.operands));
       case kShuffle: return cat(opcode, " ", list(instruction.operands), ", ", instruction.picks);
       case kLoad:
@@ -120,6 +123,8 @@ std::string to_string(const Program& program) {
   for (std::size_t i = 0; i < program.kernels.size(); ++i) {
     text += cat("kernel", i, " ", Printer(program.kernels[i]).text(), "\n\n");
   }
+  for (std::size_t i = 0; i < program.gpu_kernels.size(); ++i)
+    text += cat("gpu kernel", i, " ", Printer(program.gpu_kernels[i].routine).text(), "\n\n");
   return text + to_string(program.entry);
 }
 

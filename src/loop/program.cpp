@@ -11,12 +11,13 @@ constexpr std::string_view kOpcodeNames[] = {
     "constant", "weights",      "inputs",  "argument",     "scratch", "tasks_begin", "tasks_end", "kernel",
     "text",     "lane_numbers", "apply",   "multiply_add", "dot",     "splat",       "shuffle",   "load",
     "store",    "gather",       "scatter", "prefetch",     "stack",   "cell",        "read",      "write",
-    "repeat",   "while",        "if",      "leave",        "call",    "failed"};
-static_assert(std::size(kOpcodeNames) == static_cast<int>(Opcode::kFailed) + 1);
+    "repeat",   "while",        "if",      "leave",        "call",    "failed",      "thread",    "group",
+    "shared",   "barrier",      "report",  "warp_product"};
+static_assert(std::size(kOpcodeNames) == static_cast<int>(Opcode::kWarpProduct) + 1);
 
-constexpr std::string_view kServiceNames[] = {"launch", "arena",    "allocate", "release", "set_output",
-                                              "fail",   "external", "math",     "reserve"};
-static_assert(std::size(kServiceNames) == static_cast<int>(Service::kReserve) + 1);
+constexpr std::string_view kServiceNames[] = {"launch",   "arena", "allocate", "release", "set_output", "fail",
+                                              "external", "math",  "reserve",  "enqueue", "read",       "delegate"};
+static_assert(std::size(kServiceNames) == static_cast<int>(Service::kDelegate) + 1);
 
 bool is_narrow_float(DType dtype) { return compute_type(dtype) != dtype; }
 

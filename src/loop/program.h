@@ -31,7 +31,20 @@ struct Cell {
 };
 
 /// The members of abi::Services.
-enum class Service { kLaunch, kArena, kAllocate, kRelease, kSetOutput, kFail, kExternal, kMath, kReserve };
+enum class Service {
+  kLaunch,
+  kArena,
+  kAllocate,
+  kRelease,
+  kSetOutput,
+  kFail,
+  kExternal,
+  kMath,
+  kReserve,
+  kEnqueue,
+  kRead,
+  kDelegate
+};
 
 /// What the int32 lanes of two operands hold, and how they give a number to add to a lane of a total. Nothing
 /// saturates.
@@ -81,6 +94,19 @@ enum class Opcode {
 
   kCall,    // the arguments of `service`
   kFailed,  // whether abi::Call::failed is set
+
+  // Only a group of threads on a GPU has these. It has no vectors and no stack, and calls only the library's functions.
+  kThreadNumber,
+  kGroupNumber,
+  kShared,   // the address of `number` bytes that the group shares
+  kBarrier,  // all of the group's threads come here, and then see what the others have stored
+  kReport,   // two integers; fails the call with the message `text`, but goes on
+  // Four cells, four words of a and two of b. The 32 threads of a warp add a 16 by 8 product to their cells, as PTX's
+  // mma.m16n8 does. `number` is the DType in the words, of which a row of a and a column of b have eight.
+  // With q = lane / 4 and t = lane % 4, the cells are at (q, 2t), (q, 2t + 1), (q + 8, 2t) and (q + 8, 2t + 1), the
+  // words
+  // of a at (q, t), (q + 8, t), (q, t + 4) and (q + 8, t + 4), and those of b at (t, q) and (t + 4, q).
+  kWarpProduct,
 };
 
 /// Positions among the operands of an instruction that touches memory.
@@ -113,17 +139,24 @@ std::string to_string(Opcode opcode);
 std::string to_string(Service service);
 
 struct Routine {
-  /// An abi::Entry or an abi::Kernel.
-  enum class Kind { kEntry, kKernel };
+  /// An abi::Entry, an abi::Kernel, or what each thread of a group on a GPU runs.
+  enum class Kind { kEntry, kKernel, kGroup };
 
   Kind kind;
   Block body;
   int registers = 0;  // they are numbered from 0, in the order of their definitions
 };
 
+struct GpuKernel {
+  Routine routine;
+  /// The kind of each argument, as in abi.h.
+  std::string parameters;
+};
+
 struct Program {
   Routine entry;
   std::vector<Routine> kernels;
+  std::vector<GpuKernel> gpu_kernels;
 };
 
 }  // namespace kiln::loop

@@ -11,6 +11,7 @@ namespace {
 using enum Opcode;
 using Types = std::vector<Type>;
 
+constexpr std::size_t kWarpCells = 4;
 constexpr Type kWord;
 constexpr Type kFlag{DType::kBool};
 constexpr Type kDouble{DType::kFloat64};
@@ -22,7 +23,7 @@ struct Signature {
   std::size_t blocks = 0;
 };
 
-Signature service_signature(Service service) {
+Signature service_signature(Service service, Type real) {
   switch (service) {
     case Service::kLaunch: return {Types(4)};
     case Service::kArena:
@@ -31,7 +32,10 @@ Signature service_signature(Service service) {
     case Service::kSetOutput: return {Types(3)};
     case Service::kFail: return {Types(2)};
     case Service::kExternal: return {Types(5)};
-    case Service::kMath: return {{kWord, kDouble, kDouble}, kDouble};
+    case Service::kMath: return {{kWord, real, real}, real};
+    case Service::kEnqueue:
+    case Service::kDelegate: return {Types(3)};
+    case Service::kRead:
     case Service::kReserve: return {Types(2), kWord};
   }
   bug("there is no service ", static_cast<int>(service));
@@ -97,7 +101,7 @@ class Verifier {
     const Type result = current_->result.type;
     switch (current_->opcode) {
       case kConstant: return {{}, result};
-      case kArgument:
+      case kArgument: require(kind_ != Routine::Kind::kEntry, "only a kernel has it"); return {{}, kWord};
       case kScratch:
       case kTasksBegin:
       case kTasksEnd: require(kind_ == Routine::Kind::kKernel, "only a kernel has it"); return {{}, kWord};
@@ -128,8 +132,18 @@ class Verifier {
       case kWhile: return {{kFlag}, {}, 1};
       case kBranch: return {{kFlag}, {}, 2};
       case kLeave: return {};
-      case kCall: return service_signature(current_->service);
+      case kCall: return service_signature(current_->service, kind_ == Routine::Kind::kGroup ? result : kDouble);
       case kFailed: return {{}, kFlag};
+      case kThreadNumber:
+      case kGroupNumber:
+      case kShared: return {{}, kWord};
+      case kBarrier: return {};
+      case kReport: return {Types(2)};
+      case kWarpProduct: {
+        Types operands(kWarpCells, {DType::kFloat32});
+        operands.resize(kWarpCells + 6, {DType::kUint32});
+        return {operands};
+      }
     }
     bug("there is no opcode ", static_cast<int>(current_->opcode));
   }
@@ -147,13 +161,16 @@ class Verifier {
     const Instruction& definition = *scope_[operand.id];
     require(operand.type == definition.result.type, "operand ", position, " was defined as ", definition.result.type);
     require(operand.type == expected, "operand ", position, " is ", operand.type, ", not ", expected);
-    const bool takes_cell = position == 0 && (opcode == kRead || opcode == kWrite || opcode == kWhile);
+    const bool takes_cell = opcode == kWarpProduct
+                                ? position < kWarpCells
+                                : position == 0 && (opcode == kRead || opcode == kWrite || opcode == kWhile);
     require(takes_cell == (definition.opcode == kCell), "operand ", position,
             takes_cell ? " is no cell" : " is a cell");
   }
 
   void check(const Instruction& instruction) {
     current_ = &instruction;
+    require(instruction.opcode < kThreadNumber || kind_ == Routine::Kind::kGroup, "only a GPU has it");
     const Signature expected = signature();
     require(instruction.operands.size() == expected.operands.size(), "it takes ", expected.operands.size(),
             " operands");
@@ -191,6 +208,8 @@ void verify(const Program& program) {
   for (std::size_t i = 0; i < program.kernels.size(); ++i) {
     verify(program.kernels[i], Routine::Kind::kKernel, cat("kernel", i), program.kernels.size());
   }
+  for (std::size_t i = 0; i < program.gpu_kernels.size(); ++i)
+    verify(program.gpu_kernels[i].routine, Routine::Kind::kGroup, cat("kernel", i), 0);
 }
 
 }  // namespace kiln::loop

@@ -4,6 +4,7 @@
 #include "abi/abi.h"
 #include "lower/entry.h"
 #include "lower/failure.h"
+#include "ops/delegated.h"
 #include "support/error.h"
 
 namespace kiln::lower {
@@ -11,8 +12,6 @@ namespace {
 
 using loop::Register;
 using loop::Service;
-
-Register load_bool(loop::Builder& builder, Register address) { return builder.load({DType::kBool}, {address, 0}); }
 
 /// The tensors that flow out of an if or round a while: their addresses, and the extents that the node defines.
 class Results {
@@ -65,7 +64,7 @@ Addresses emit_if(Entry& entry, const Node& node, const Addresses& operands) {
     results.set(output_values(region),
                 emit_graph(entry, region, after_first(operands), Aliases(node.types.size()), false));
   };
-  entry.builder.branch(load_bool(entry.builder, operands[0]), [&] { branch("then"); }, [&] { branch("else"); });
+  entry.builder.branch(read_scalar(entry, DType::kBool, operands[0]), [&] { branch("then"); }, [&] { branch("else"); });
   return results.get();
 }
 
@@ -81,12 +80,12 @@ Addresses emit_while(Entry& entry, const Node& node, const Addresses& operands) 
 
   Results carried(builder, node);
   carried.set(after_first(node.operands), after_first(operands));
-  const loop::Cell again = builder.cell(load_bool(builder, operands[0]));
+  const loop::Cell again = builder.cell(read_scalar(entry, DType::kBool, operands[0]));
   builder.repeat_while(again, [&] {
     Addresses inputs = after_first(operands);
     std::ranges::copy(carried.get(), inputs.begin());
     const Addresses next = emit_graph(entry, body, inputs, aliases, false);
-    builder.write(again, load_bool(builder, next[0]));
+    builder.write(again, read_scalar(entry, DType::kBool, next[0]));
     builder.call(Service::kRelease, {next[0]});
     for (std::size_t i = 0; i < next_values.size(); ++i) {
       if (!aliases[i + 1]) builder.call(Service::kRelease, {inputs[i]});
@@ -108,8 +107,7 @@ void emit_check(loop::Builder& builder, const Node& node) {
       });
 }
 
-void emit_bind(loop::Builder& builder, const Node& node, Register address) {
-  const Register size = builder.load({}, {address, 0});
+void emit_bind(loop::Builder& builder, const Node& node, Register size) {
   builder.branch(builder.apply(Function::kLess, {size, builder.integer(0)}),
                  [&] { emit_failure(builder, node.origins, "the size {} is negative", {size}); });
   builder.branch(builder.apply(Function::kLess, {builder.integer(kLargestSymbol), size}),
@@ -177,15 +175,27 @@ Addresses emit_external(loop::Builder& builder, const Node& node, const Addresse
   return addresses;
 }
 
+void emit_delegated(Entry& entry, const Node& node, Addresses buffers, const Addresses& room) {
+  loop::Builder& builder = entry.builder;
+  buffers.insert(buffers.end(), room.begin(), room.end());
+  const std::string& text = node.attributes.text("text");
+  builder.call(Service::kDelegate,
+               {builder.text(text), store_shape(builder, node.attributes.dims("words")), builder.words(buffers)});
+  entry.result.launches.push_back({"back end " + text.substr(0, text.find('\n')), node.origins});
+}
+
 }  // namespace
 
 Addresses emit_node(Entry& entry, const Node& node, const Addresses& operands, const Addresses& room) {
   switch (node.op->primitive) {
     case Primitive::kIf: return emit_if(entry, node, operands);
     case Primitive::kWhile: return emit_while(entry, node, operands);
-    case Primitive::kExternal: return emit_external(entry.builder, node, operands);
+    case Primitive::kExternal:
+      if (!ops::is_delegated(node)) return emit_external(entry.builder, node, operands);
+      emit_delegated(entry, node, operands, room);
+      break;
     case Primitive::kCheck: emit_check(entry.builder, node); break;
-    case Primitive::kBind: emit_bind(entry.builder, node, operands[0]); break;
+    case Primitive::kBind: emit_bind(entry.builder, node, read_scalar(entry, DType::kInt64, operands[0])); break;
     case Primitive::kCompact: emit_compact(entry.builder, node, operands[0], room[0]); break;
     default: bug("the entry point cannot carry out ", node.op->name);
   }

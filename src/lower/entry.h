@@ -27,8 +27,12 @@ struct Entry {
 /// alias says, or newly allocated.
 Addresses emit_graph(Entry& entry, const Graph& graph, const Addresses& inputs, const Aliases& aliases, bool outermost);
 
-/// Emits a node of a `Step::Kind::kEntry`, and binds the symbols that it defines. A compact writes to `room`.
+/// Emits a node of a `Step::Kind::kEntry`, and binds the symbols that it defines. A compact and a back end write to
+/// `room`.
 Addresses emit_node(Entry& entry, const Node& node, const Addresses& operands, const Addresses& room);
+
+/// A bool or an int64 that a kernel has written.
+loop::Register read_scalar(Entry& entry, DType dtype, loop::Register address);
 
 /// A tensor's extents in memory, as the runtime takes them.
 loop::Register store_shape(loop::Builder& builder, const Shape& shape);

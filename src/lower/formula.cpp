@@ -27,12 +27,10 @@ class FormulaBuilder {
  public:
   FormulaBuilder(const Plan& plan, const Stage& stage) : plan_(plan), stage_(stage) {}
 
-  Formula build(const Space& space) {
+  Formula build(const Space& space, const Index& index) {
     formula_.space = space;
     formula_.variable_count = Space::kFirstReduced;
-    Element element{stage_.anchor ? stage_.anchor : stage_.root,
-                    unflatten((space.flat_row() * space.layers + space.layer()) * space.columns + space.column(),
-                              domain_of(stage_))};
+    Element element{stage_.anchor ? stage_.anchor : stage_.root, index};
     if (!stage_.order.empty()) element.index = ops::permuted(element.index, ops::inverse_permutation(stage_.order));
     if (stage_.anchor) add_summands(element);
     for (const Node* view : stage_.views) {
@@ -252,7 +250,30 @@ Shape domain_of(const Stage& stage) {
 }
 
 Formula make_formula(const Plan& plan, const Stage& stage, const Space& space) {
-  return FormulaBuilder(plan, stage).build(space);
+  const Dim position = (space.flat_row() * space.layers + space.layer()) * space.columns + space.column();
+  return make_formula(plan, stage, space, unflatten(position, domain_of(stage)));
+}
+
+Formula make_formula(const Plan& plan, const Stage& stage, const Space& space, const Index& index) {
+  return FormulaBuilder(plan, stage).build(space, index);
+}
+
+bool follows_by_rows(const std::vector<Stage>& stages, const std::vector<const Formula*>& formulas) {
+  const auto stays_in_row = [](const Formula& formula, const Access& access, const Dim& columns) {
+    return floor_div(flatten(access.index, access.value.shape()), columns) == formula.space.flat_row();
+  };
+  const Formula& reader = *formulas.back();
+  for (const Term& term : reader.terms) {
+    for (std::size_t i = 0; term.access && i + 1 < formulas.size(); ++i) {
+      const Formula& writer = *formulas[i];
+      if (term.access->buffer != writer.written.buffer) continue;
+      const bool local = stages[i].defines_root && stages[i].root == term.access->value &&
+                         stays_in_row(writer, writer.written, writer.space.row_size()) &&
+                         stays_in_row(reader, *term.access, writer.space.row_size());
+      if (!local) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace kiln::lower

@@ -118,5 +118,11 @@ struct Formula {
 Shape domain_of(const Stage& stage);
 
 Formula make_formula(const Plan& plan, const Stage& stage, const Space& space);
+/// Where the element at `index` of the domain, in terms of the space's variables, is not the one in row-major order.
+Formula make_formula(const Plan& plan, const Stage& stage, const Space& space, const Index& index);
+
+/// Whether the last of `formulas`, which are those of the first `stages`, needs for each row only that row of the
+/// others.
+bool follows_by_rows(const std::vector<Stage>& stages, const std::vector<const Formula*>& formulas);
 
 }  // namespace kiln::lower

@@ -63,12 +63,19 @@ loop::Register store_shape(loop::Builder& builder, const Shape& shape) {
   return builder.words(extents);
 }
 
+loop::Register read_scalar(Entry& entry, DType dtype, loop::Register address) {
+  loop::Builder& builder = entry.builder;
+  if (!entry.target.gpu) return builder.load({dtype}, {address, 0});
+  return builder.apply(Function::kCast,
+                       {builder.call(loop::Service::kRead, {address, builder.integer(size_of(dtype))})}, dtype);
+}
+
 Lowered lower(const Graph& graph, const Target& target, const Options& options) {
   Entry entry{target, options};
   loop::Builder& builder = entry.builder;
   Aliases aliases;
   for (const Graph::Output& output : graph.outputs()) aliases.push_back(output.alias);
-  entry.result.caches = find_caches(graph, options.states);
+  if (!target.gpu) entry.result.caches = find_caches(graph, options.states);
 
   Addresses inputs = receive_inputs(builder, graph);
   reserve_caches(builder, entry.result.caches, inputs);

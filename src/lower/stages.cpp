@@ -9,6 +9,7 @@
 #include "lower/known.h"
 #include "lower/pitch.h"
 #include "lower/staging.h"
+#include "ops/delegated.h"
 #include "ops/separable.h"
 #include "ops/stored.h"
 #include "support/error.h"
@@ -20,6 +21,9 @@ namespace {
 constexpr int kMostNodesInStage = 96;
 /// A plain loop holds its formula only a few times. A random number takes most of this.
 constexpr int kMostNodesInPlainStage = 256;
+/// OpenCL promises a kernel room for only 64 buffers, and none for symbols besides. So there a node counts once for
+/// each buffer that it may bring.
+constexpr int kMostNodesOnGpu = 44;
 /// Each reshape between two transposes nests the divisions in an offset one deeper, and doubles its size.
 constexpr int kMostReshapesOnPath = 5;
 
@@ -42,15 +46,14 @@ bool is_anchor(const Node& node) {
 
 class Planner {
  public:
-  Planner(const Graph& graph, const std::vector<Cache>& caches, bool always_runs, bool fusion,
-          std::int64_t vector_bytes)
+  Planner(const Graph& graph, const std::vector<Cache>& caches, bool always_runs, bool fusion, const Target& target)
       : graph_(graph),
         caches_(caches),
         known_(classify(graph, always_runs)),
         cache_views_(cache_views(graph, caches, known_)),
         use_counts_(count_uses(graph)),
         fusion_(fusion),
-        vector_bytes_(vector_bytes) {}
+        target_(target) {}
 
   Plan run(const Aliases& aliases) {
     for (const Node* node : graph_.nodes()) {
@@ -160,7 +163,7 @@ class Planner {
       return plan_.places[value] = taken;
     }
     if (ops::is_packed(value.node())) {
-      const Packing packing = packing_of(*uses_[value].at(0)->node, vector_bytes_ / size_of(value.dtype()));
+      const Packing packing = packing_of(*uses_[value].at(0)->node, target_.vector_bytes / size_of(value.dtype()));
       Place place = plan_.add_buffer(Buffer::Kind::kTemporary, {value.dtype(), {packing.size(value.shape())}}, value);
       place.packing.emplace(packing, value.shape());
       return plan_.places[value] = place;
@@ -210,7 +213,7 @@ class Planner {
       stage(paths[0]->stage).defines_root = true;
     }
     for (const Path* path : paths) {
-      if (!value->op->is_view()) ++sizes_[path->stage];
+      if (!value->op->is_view()) sizes_[path->stage] += target_.gpu ? std::max<int>(value->operands.size(), 2) - 1 : 1;
       use_operands(value.node(), path);
     }
   }
@@ -241,11 +244,13 @@ class Planner {
     return uses[0]->one_to_one && !user.anchor && keeps_columns(value, views_along(uses[0]));
   }
 
+  bool is_full(int stage, int most) { return sizes_[stage] >= (target_.gpu ? kMostNodesOnGpu : most); }
+
   /// Whether the stage of `path` could compute `value`, and would do so once for each element.
   bool has_room(Value value, const Path* path) {
     const bool is_tiled = is_anchor(value.node()) || !stage(path->stage).is_elementwise();
-    return !path->repeats && sizes_[path->stage] < (is_tiled ? kMostNodesInStage : kMostNodesInPlainStage) &&
-           !would_pass_scatter(value, path->stage);
+    const int most = is_tiled ? kMostNodesInStage : kMostNodesInPlainStage;
+    return !path->repeats && !is_full(path->stage, most) && !would_pass_scatter(value, path->stage);
   }
 
   /// Whether `value` only shifts or scales, by something smaller, a tensor that a reduction reads too. That tensor is
@@ -260,7 +265,7 @@ class Planner {
   /// Whether `path` picks elements of `value` for an elementwise stage, and is not known to take each several times.
   bool samples(Value value, const Path* path) {
     const Stage& user = stage(path->stage);
-    if (!user.is_elementwise() || sizes_[path->stage] >= kMostNodesInStage || would_pass_scatter(value, path->stage))
+    if (!user.is_elementwise() || is_full(path->stage, kMostNodesInStage) || would_pass_scatter(value, path->stage))
       return false;
     const auto repeats = [](const Node* node) {
       return node->is(Primitive::kBroadcast) || node->is(Primitive::kWindow);
@@ -296,7 +301,7 @@ class Planner {
 
   void use_operands(const Node& node, const Path* path) {
     for (const Value& view : views_to_stage(node)) {
-      if (!cache_views_.contains(view)) staged_.insert(view);
+      if (!cache_views_.contains(view) && !target_.gpu) staged_.insert(view);
     }
     if (node.is(Primitive::kGather)) {
       const bool slices = product(node.types[0].shape) != product(node.operands[1].shape());
@@ -360,6 +365,10 @@ class Planner {
   void visit_entry(const Node& node) {
     if (node.is(Primitive::kNone)) bug("the composite ", node.op->name, " has reached lowering");
     for (const Value& result : node.results()) {
+      if (ops::is_delegated(node)) {
+        place(result, true);
+        continue;
+      }
       // A compact has room for every position, since it finds its size as it writes.
       plan_.places[result] = node.is(Primitive::kCompact) ? plan_.add_buffer(Buffer::Kind::kTemporary,
                                                                              {result.dtype(), node.operands[0].shape()})
@@ -384,7 +393,7 @@ class Planner {
   const std::set<Value> cache_views_;
   const std::vector<int> use_counts_;
   const bool fusion_;
-  const std::int64_t vector_bytes_;
+  const Target& target_;
   Plan plan_;
   std::vector<Step> steps_;  // last first; a copy that was dropped has no stages
   std::deque<Path> paths_;
@@ -401,8 +410,8 @@ class Planner {
 }  // namespace
 
 Plan form_stages(const Graph& graph, const Aliases& aliases, const std::vector<Cache>& caches, bool always_runs,
-                 bool fusion, std::int64_t vector_bytes) {
-  return Planner(graph, caches, always_runs, fusion, vector_bytes).run(aliases);
+                 bool fusion, const Target& target) {
+  return Planner(graph, caches, always_runs, fusion, target).run(aliases);
 }
 
 }  // namespace kiln::lower

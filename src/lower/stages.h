@@ -3,6 +3,7 @@
 
 #include "lower/caches.h"
 #include "lower/plan.h"
+#include "target/target.h"
 
 namespace kiln::lower {
 
@@ -13,6 +14,6 @@ namespace kiln::lower {
 /// of the stage its epilogue. The operands of a concat or a pad, and outputs, are written straight into their places.
 /// Without `fusion`, only views and values that have a formula are computed inside another stage.
 Plan form_stages(const Graph& graph, const Aliases& aliases, const std::vector<Cache>& caches, bool always_runs,
-                 bool fusion, std::int64_t vector_bytes);
+                 bool fusion, const Target& target);
 
 }  // namespace kiln::lower

@@ -7,9 +7,12 @@
 #include "lower/cpu/fusion.h"
 #include "lower/cpu/kernel.h"
 #include "lower/entry.h"
+#include "lower/gpu/fusion.h"
+#include "lower/gpu/kernels.h"
 #include "lower/in_place.h"
 #include "lower/size_checks.h"
 #include "lower/stages.h"
+#include "ops/delegated.h"
 
 namespace kiln::lower {
 namespace {
@@ -25,13 +28,17 @@ class GraphEmitter {
         graph_(graph),
         outermost_(outermost),
         plan_(form_stages(graph, aliases, outermost ? entry.result.caches : std::vector<Cache>(), outermost,
-                          entry.options.fusion, entry.target.vector_bytes)) {
+                          entry.options.fusion, entry.target)) {
     std::set<BufferId> states;
     for (const auto& [output, input] : entry.options.states) {
       if (outermost) states.insert(plan_.places.at(graph.inputs()[input].value).buffer);
     }
     update_in_place(plan_, states);
-    parts_ = fuse_stages(plan_, entry.target, entry.options.fusion);
+    if (entry.target.gpu) {
+      gpu::fuse_stages(plan_, *entry.target.gpu, entry.options.fusion);
+    } else {
+      parts_ = fuse_stages(plan_, entry.target, entry.options.fusion);
+    }
     lifetimes_ = lifetimes_of(plan_);
   }
 
@@ -109,7 +116,7 @@ class GraphEmitter {
 
   Register address_of(const Weight& weight) {
     const Register address = builder_.apply(Function::kAdd, {builder_.weights(), builder_.integer(weight.offset)});
-    if (!entry_.options.guard_pages) return address;
+    if (!entry_.options.guard_pages || entry_.target.gpu) return address;
     const Register copy =
         guarded_weights_.emplace_back(builder_.call(Service::kAllocate, {builder_.integer(weight.bytes)}));
     for_each_panel(builder_, {0, weight.bytes}, weight.bytes, entry_.target.vector_bytes, 1, [&](const Panel& panel) {
@@ -123,11 +130,14 @@ class GraphEmitter {
   void emit_step(std::size_t index) {
     if (outermost_ && entry_.options.progress) entry_.options.progress(index, plan_.steps.size());
     const Step& step = plan_.steps[index];
-    const KernelContext context{plan_, entry_.target, entry_.weights, entry_.options.guard_pages};
-    switch (step.kind) {
-      case Step::Kind::kKernel: launch(build_kernel(context, parts_[index], local_buffers(index))); break;
-      case Step::Kind::kHalo: launch(build_halo_kernel(context, step)); break;
-      case Step::Kind::kEntry: emit_entry_step(step); break;
+    const bool is_halo = step.kind == Step::Kind::kHalo;
+    if (step.kind == Step::Kind::kEntry) {
+      emit_entry_step(step);
+    } else if (entry_.target.gpu) {
+      is_halo ? gpu::launch_halo(site_, step) : gpu::launch_stages(site_, step.stages, local_buffers(index));
+    } else {
+      const KernelContext context{plan_, entry_.target, entry_.weights, entry_.options.guard_pages};
+      launch(is_halo ? build_halo_kernel(context, step) : build_kernel(context, parts_[index], local_buffers(index)));
     }
     for (const Register copy : std::exchange(guarded_weights_, {})) builder_.call(Service::kRelease, {copy});
     for (const BufferId buffer : plan_.touches(step)) {
@@ -152,6 +162,17 @@ class GraphEmitter {
     entry_.result.launches.push_back({kernel.strategy, kernel.origins});
   }
 
+  /// A GPU has kernels for two of the nodes that a CPU's entry point carries out itself.
+  Addresses carry_out(const Node& node, const Addresses& operands, const Addresses& room) {
+    if (entry_.target.gpu && node.is(Primitive::kCompact)) {
+      builder_.bind(node.defined_symbols()[0], gpu::launch_compact(site_, node, operands[0], room[0]));
+      return {};
+    }
+    const bool sorts = node.attributes.has("routine") && node.attributes.text("routine") == "top_k";
+    return entry_.target.gpu && sorts ? Addresses{gpu::launch_top_k(site_, node, operands)}
+                                      : emit_node(entry_, node, operands, room);
+  }
+
   void emit_entry_step(const Step& step) {
     const Node& node = *step.node;
     Addresses operands;
@@ -160,8 +181,10 @@ class GraphEmitter {
       operands.push_back(address_of(carried ? step.carried[i - 1] : plan_.places.at(node.operands[i]).buffer));
     }
     Addresses room;
-    if (node.is(Primitive::kCompact)) room = {address_of(plan_.places.at(node.result()).buffer)};
-    const Addresses received = emit_node(entry_, node, operands, room);
+    if (node.is(Primitive::kCompact) || ops::is_delegated(node)) {
+      for (const Value& result : node.results()) room.push_back(address_of(plan_.places.at(result).buffer));
+    }
+    const Addresses received = carry_out(node, operands, room);
     for (std::size_t i = 0; i < received.size(); ++i) {
       const BufferId buffer = plan_.places.at(node.result(i)).buffer;
       addresses_[buffer] = received[i];
@@ -176,6 +199,7 @@ class GraphEmitter {
   const Graph& graph_;
   const bool outermost_;
   Plan plan_;
+  const gpu::Site site_{entry_, plan_, [this](BufferId buffer) { return address_of(buffer); }};
   std::vector<std::vector<Part>> parts_;
   std::map<BufferId, Lifetime> lifetimes_;
   std::map<BufferId, Register> addresses_;

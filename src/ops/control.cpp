@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/delegated.h"
 #include "ops/registry.h"
 #include "ops/views.h"
 #include "support/error.h"
@@ -211,6 +212,11 @@ Values unique(Value x) {
   Type slices = x.type();
   slices.shape[0] = count[0];
   return external("unique", {x}, {slices, positions, inverse, positions}, count);
+}
+
+Values delegated(const std::string& text, const Shape& words, const Values& operands, std::vector<Type> results) {
+  const Attributes attributes{{"routine", "back end"}, {"text", text}, {"words", words}};
+  return operands[0].graph().add(kExternal, operands, attributes, std::move(results)).results();
 }
 
 }  // namespace kiln::ops

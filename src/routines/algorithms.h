@@ -39,4 +39,7 @@ void fft(Operands operands, Results results, const Allocate& allocate);
 /// Takes nothing, and gives two uint32 words that are new in each call.
 void entropy(Operands operands, Results results, const Allocate& allocate);
 
+/// Any number of operands and results, as plugins/operators.h says.
+void plugin_operator(Operands operands, Results results, const Allocate& allocate);
+
 }  // namespace kiln::routines

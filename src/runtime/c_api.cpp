@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "plugins/registry.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "runtime/shares.h"
@@ -90,6 +91,10 @@ struct kiln_context {
 };
 
 const char* kiln_last_error() { return last_error.c_str(); }
+
+kiln_status kiln_plugin_load(const char* path) {
+  return attempt([&] { plugins::load(require(path, "path")); });
+}
 
 kiln_status kiln_model_load(const char* path, kiln_model** model) {
   return attempt([&] {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "plugins/regions.h"
 #include "routines/routines.h"
 #include "runtime/float_mode.h"
 #include "runtime/math.h"
@@ -18,16 +19,16 @@ namespace {
 /// The runtime's state behind abi::Call. Its public methods are the services, and report failure by throwing.
 class Call : public abi::Call {
  public:
-  Call(const abi::Services& services, const Model& model, Workspace& workspace, State& state, const abi::Tensor* inputs,
-       Trace* trace, routines::Peers* peers)
-      : abi::Call{&services, model.variant().weights.data(), inputs, 0},
+  Call(const abi::Services& services, const Model& model, const abi::Tensor* inputs, const Resources& resources)
+      : abi::Call{&services, model.weights(), inputs, 0},
         ports_(model.artifact().signature.outputs),
-        workspace_(workspace),
-        state_(state),
-        team_(workspace.threads()),
+        workspace_(resources.workspace),
+        state_(resources.state),
+        team_(workspace_.threads()),
         outputs_(ports_.size()),
-        trace_(trace),
-        peers_(peers) {}
+        trace_(resources.trace),
+        peers_(resources.peers),
+        gpu_(resources.gpu) {}
 
   void launch(abi::Kernel kernel, const std::int64_t* arguments, std::int64_t tasks, std::int64_t scratch_bytes) {
     if (tasks <= 0 || failed != 0) return;
@@ -40,10 +41,10 @@ class Call : public abi::Call {
     timed.end = std::chrono::steady_clock::now();
   }
 
-  void* arena(std::int64_t bytes) { return workspace_.arena(bytes); }
+  void* arena(std::int64_t bytes) { return gpu_ != nullptr ? gpu_->arena(bytes) : workspace_.arena(bytes); }
 
   void* allocate(std::int64_t bytes) {
-    Buffer buffer = workspace_.allocate(bytes);
+    Buffer buffer = gpu_ != nullptr ? gpu_->allocate(bytes) : workspace_.allocate(bytes);
     void* memory = buffer.get();
     const std::lock_guard lock(mutex_);
     allocations_.emplace(memory, std::move(buffer));
@@ -61,18 +62,29 @@ class Call : public abi::Call {
     ++outputs_set_;
   }
 
-  void refuse(const char* message, const std::int64_t* values) {
-    std::string text;
-    for (const char c : std::string_view(message))
-      text += c == abi::kPlaceholder ? to_string(*values++) : std::string{c};
-    fail(text);
-  }
+  void refuse(const char* message, const std::int64_t* values) { fail(abi::filled_in(message, values)); }
 
   void external(const char* name, const abi::Tensor* operands, std::int64_t operand_count, abi::Tensor* results,
                 std::int64_t result_count) {
-    routines::run(
-        name, std::span(operands, operand_count), std::span(results, result_count),
-        [this](std::int64_t bytes) { return allocate(bytes); }, peers_);
+    const std::span given(operands, operand_count);
+    const std::span wanted(results, result_count);
+    const routines::Allocate room = [this](std::int64_t bytes) { return allocate(bytes); };
+    gpu_ != nullptr ? gpu_->run_routine(name, given, wanted, room) : routines::run(name, given, wanted, room, peers_);
+  }
+
+  void enqueue(std::int64_t kernel, const std::int64_t* arguments, std::int64_t groups) {
+    gpu_->enqueue(kernel, arguments, groups);
+  }
+
+  std::int64_t read(const void* address, std::int64_t bytes) {
+    std::int64_t value = 0;
+    gpu_->download(address, std::as_writable_bytes(std::span(&value, 1)).first(bytes));
+    return value;
+  }
+
+  void delegate(const char* text, const std::int64_t* words, void* const* buffers) {
+    const plugins::Region region(text, words, buffers);
+    gpu_ != nullptr ? gpu_->queue().lend([&](void* stream) { region.run(stream); }) : region.run(nullptr);
   }
 
   std::int64_t reserve(std::int64_t input, std::int64_t length) { return state_.reserve(input, length); }
@@ -103,6 +115,7 @@ class Call : public abi::Call {
   std::vector<Output> outputs_;
   Trace* trace_;
   routines::Peers* peers_;
+  Offload* gpu_;
   std::size_t outputs_set_ = 0;
   std::exception_ptr failure_;
   std::mutex mutex_;
@@ -131,13 +144,15 @@ constexpr abi::Services kServices{
     .external = service<&Call::external>,
     .math = math,
     .reserve = service<&Call::reserve>,
+    .enqueue = service<&Call::enqueue>,
+    .read = service<&Call::read>,
+    .delegate = service<&Call::delegate>,
 };
 
 }  // namespace
 
-std::vector<Output> call(const Model& model, Workspace& workspace, State& state, std::span<const abi::Tensor> inputs,
-                         Trace* trace, routines::Peers* peers) {
-  Call call(kServices, model, workspace, state, inputs.data(), trace, peers);
+std::vector<Output> call(const Model& model, std::span<const abi::Tensor> inputs, const Resources& resources) {
+  Call call(kServices, model, inputs.data(), resources);
   const ScopedFloatMode mode;
   model.entry()(&call);
   return call.finish();

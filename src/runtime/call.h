@@ -7,6 +7,7 @@
 #include "abi/abi.h"
 #include "routines/peers.h"
 #include "runtime/model.h"
+#include "runtime/offload.h"
 #include "runtime/output.h"
 #include "runtime/state.h"
 #include "runtime/trace.h"
@@ -14,9 +15,17 @@
 
 namespace kiln::runtime {
 
+/// What a call has besides its model and its inputs. Any of the last three may be null.
+struct Resources {
+  Workspace& workspace;
+  State& state;
+  Trace* trace;
+  routines::Peers* peers;
+  Offload* gpu;
+};
+
 /// Runs `model` on all its inputs, which have been checked. Throws the first failure that the code or a service
 /// reported.
-std::vector<Output> call(const Model& model, Workspace& workspace, State& state, std::span<const abi::Tensor> inputs,
-                         Trace* trace, routines::Peers* peers = nullptr);
+std::vector<Output> call(const Model& model, std::span<const abi::Tensor> inputs, const Resources& resources);
 
 }  // namespace kiln::runtime

@@ -33,28 +33,34 @@ Context::Context(std::shared_ptr<const Model> model, std::int64_t threads)
       workspace_(thread_count(threads), model_->variant().code.guard_pages, spares_for(model_->artifact().signature)),
       state_(model_->artifact().signature, model_->variant().code.guard_pages) {
   expect_own(model_->signature());
+  if (model_->gpu_program() != nullptr) gpu_ = std::make_unique<Offload>(*model_);
 }
 
-std::vector<Output> Context::run(std::span<const abi::Tensor> inputs, Trace* trace) {
-  if (!has_peers(model_->signature())) return check_and_run(inputs, trace);
+std::vector<Output> Context::run(std::span<const abi::Tensor> inputs, Trace* trace, const Resident& resident) {
+  const auto check_and_run = [&] {
+    check_inputs(model_->signature(), inputs);
+    return model_->variant().code.guard_pages && !gpu_ ? run_on_guarded_copies(inputs, trace)
+                                                       : step(inputs, trace, resident);
+  };
+  if (!has_peers(model_->signature())) return check_and_run();
   std::vector<Output> outputs;
-  Ranks::world().reporting_failure([&] { outputs = check_and_run(inputs, trace); });
+  Ranks::world().reporting_failure([&] { outputs = check_and_run(); });
   return outputs;
 }
 
-std::vector<Output> Context::check_and_run(std::span<const abi::Tensor> inputs, Trace* trace) {
-  check_inputs(model_->signature(), inputs);
-  return model_->variant().code.guard_pages ? run_on_guarded_copies(inputs, trace) : step(inputs, trace);
-}
-
-std::vector<Output> Context::step(std::span<const abi::Tensor> inputs, Trace* trace) {
+std::vector<Output> Context::step(std::span<const abi::Tensor> inputs, Trace* trace, const Resident& resident) {
   const artifact::Signature& signature = model_->artifact().signature;
   const auto code = [&](std::span<const abi::Tensor> all) {
-    if (!has_peers(signature)) return call(*model_, workspace_, state_, all, trace);
+    const auto call_with = [&](std::span<const abi::Tensor> given, routines::Peers* peers) {
+      return call(*model_, given, {workspace_, state_, trace, peers, gpu_.get()});
+    };
+    if (gpu_)
+      return gpu_->run(all, resident, [&](std::span<const abi::Tensor> moved) { return call_with(moved, nullptr); });
+    if (!has_peers(signature)) return call_with(all, nullptr);
     std::vector<Output> outputs;
     Ranks::world().together(claims_of(signature, all, state_.steps()), [&](routines::Peers& peers) {
       expect_same_copies(signature, all, peers);
-      outputs = call(*model_, workspace_, state_, all, trace, &peers);
+      outputs = call_with(all, &peers);
     });
     return outputs;
   };

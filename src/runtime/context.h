@@ -7,6 +7,7 @@
 
 #include "abi/abi.h"
 #include "runtime/model.h"
+#include "runtime/offload.h"
 #include "runtime/output.h"
 #include "runtime/state.h"
 #include "runtime/trace.h"
@@ -26,20 +27,22 @@ class Context {
   const Model& model() const { return *model_; }
   int threads() const { return workspace_.threads(); }
   State& state() { return state_; }
+  /// Null unless the model runs on a GPU.
+  Offload* gpu() { return gpu_.get(); }
 
   /// Checks `inputs`, which are in the signature's order, and runs the model. An input to which an output is aliased
   /// is overwritten, even by a call that then fails; the others are only read. Launches are added to `trace`.
   /// Every rank of a sharded model makes the same calls, and one that fails on any rank fails on all.
-  std::vector<Output> run(std::span<const abi::Tensor> inputs, Trace* trace = nullptr);
+  std::vector<Output> run(std::span<const abi::Tensor> inputs, Trace* trace = nullptr, const Resident& resident = {});
 
  private:
-  std::vector<Output> check_and_run(std::span<const abi::Tensor> inputs, Trace* trace);
-  std::vector<Output> step(std::span<const abi::Tensor> inputs, Trace* trace);
+  std::vector<Output> step(std::span<const abi::Tensor> inputs, Trace* trace, const Resident& resident = {});
   std::vector<Output> run_on_guarded_copies(std::span<const abi::Tensor> inputs, Trace* trace);
 
   std::shared_ptr<const Model> model_;
   Workspace workspace_;
   State state_;
+  std::unique_ptr<Offload> gpu_;
 };
 
 }  // namespace kiln::runtime

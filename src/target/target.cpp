@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <ranges>
+#include <span>
 
 #include "support/error.h"
 
@@ -105,6 +107,31 @@ Target host() {
   return target;
 }
 
+/// Tensor cores take 16 by 16 halves from this architecture on.
+constexpr int kFirstWithTensorCores = 80;
+
+Target with_gpu(std::string_view name, const std::vector<std::string_view>& parts) {
+  Gpu gpu{parts[0] == "cuda" ? Gpu::Api::kCuda : Gpu::Api::kOpenCl};
+  for (const std::string_view part : std::span(parts).subspan(1)) {
+    const bool is_architecture = part.starts_with("sm_") && gpu.architecture == 0 &&
+                                 std::from_chars(part.begin() + 3, part.end(), gpu.architecture).ptr == part.end() &&
+                                 gpu.architecture > 0;
+    if (gpu.api != Gpu::Api::kCuda || !(is_architecture || part == "tf32"))
+      fail("there is no target ", quote(name), "; those for GPUs are opencl and cuda[+sm_NN][+tf32]");
+    gpu.allows_tf32 = gpu.allows_tf32 || part == "tf32";
+  }
+  gpu.has_tensor_cores =
+      gpu.api == Gpu::Api::kCuda && (gpu.architecture == 0 || gpu.architecture >= kFirstWithTensorCores);
+#if defined(__x86_64__)
+  Target target = level3();
+#else
+  Target target = neon();
+#endif
+  target.name = name;
+  target.gpu = gpu;
+  return target;
+}
+
 }  // namespace
 
 std::vector<Target> named_targets() {
@@ -117,6 +144,7 @@ Target find_target(std::string_view name) {
   if (name == "host") return host();
   std::vector<std::string_view> parts;
   for (const auto part : std::views::split(name, '+')) parts.emplace_back(part.begin(), part.end());
+  if (!parts.empty() && (parts[0] == "opencl" || parts[0] == "cuda")) return with_gpu(name, parts);
   std::string names = "host";
   for (const Target& level : levels()) {
     Target target = extended(level, [&](const Extension& each) { return std::ranges::count(parts, each.name) > 0; });
@@ -124,7 +152,7 @@ Target find_target(std::string_view name) {
     names += cat(", ", level.name);
     for (const Extension& each : kExtensions) names += each.level == level.name ? cat("[+", each.name, "]") : "";
   }
-  fail("there is no target ", quote(name), "; the targets are ", names);
+  fail("there is no target ", quote(name), "; the targets are ", names, ", opencl, cuda[+sm_NN][+tf32]");
 }
 
 }  // namespace kiln

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,17 @@ enum class ByteDot {
   kSigned,
 };
 
+struct Gpu {
+  enum class Api { kOpenCl, kCuda };
+
+  Api api;
+  /// For CUDA: 80 for sm_80, or 0 for that of the device at hand.
+  int architecture = 0;
+  bool has_tensor_cores = false;
+  /// Whether they may multiply float32 with only ten bits of its fraction.
+  bool allows_tf32 = false;
+};
+
 struct Target {
   std::string name;                   // "x86-64-v3"; for the host, the level and the extensions that it has
   std::string architecture;           // "x86_64" or "aarch64"
@@ -39,13 +51,16 @@ struct Target {
   bool counts_bits = false;
   /// Without one, the best estimate wins.
   Advisor advisor;
+  /// If kernels run on a GPU, all the above is of the CPU that launches them.
+  std::optional<Gpu> gpu;
 };
 
 /// Each level without extensions, and then with all of its own.
 std::vector<Target> named_targets();
 
-/// "host", or a level such as "x86-64-v3", perhaps with extensions: "x86-64-v3+vnni". Fails, listing the names, on any
-/// other.
+/// "host", or a level such as "x86-64-v3", perhaps with extensions: "x86-64-v3+vnni". Or "opencl", or "cuda", perhaps
+/// with
+/// "+sm_90" and "+tf32". Fails, listing the names, on any other.
 Target find_target(std::string_view name);
 
 }  // namespace kiln

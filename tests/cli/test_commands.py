@@ -47,6 +47,7 @@ def test_help_and_the_version_are_printed():
         "tune",
         "quantize",
         "plan",
+        "devices",
     ]
     assert "--inputs" in succeed("run", "--help").stdout
     assert succeed("--version").stdout == f"kiln {kiln.__version__}\n"

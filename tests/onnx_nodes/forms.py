@@ -7,6 +7,7 @@ from onnx import numpy_helper
 import kiln
 from kiln import onnx_backend
 from kiln._error import UnboundError
+from tests.gpu.target import GPU
 
 
 def plain(case):
@@ -51,9 +52,13 @@ def symbolic(case):
             return compiled.run(feed).values()
 
 
+def gpu(case):
+    return onnx_backend.prepare(case.model, target=GPU, guard_pages=True).run(case.inputs)
+
+
 def shape_in(type):
     kind = type.WhichOneof("value")
     return type.tensor_type.shape if kind == "tensor_type" else shape_in(getattr(type, kind).elem_type)
 
 
-FORMS = {form.__name__: form for form in (plain, constant, symbolic)}
+FORMS = {form.__name__: form for form in (plain, constant, symbolic, gpu)}

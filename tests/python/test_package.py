@@ -21,7 +21,7 @@ def python(*arguments):
 
 def test_the_public_names_are_these():
     own = {"Error", "Graph", "Model", "Port", "Spec", "Tensor", "compile", "jit", "load", "ops", "read", "trace"}
-    own |= {"Trainer", "grad", "optim", "plan", "rank", "rank_count"}
+    own |= {"Trainer", "grad", "optim", "load_plugin", "plan", "rank", "rank_count"}
     borrowed = {"ExecutionMode", "GraphOptimizationLevel", "InferenceSession", "ModelMetadata", "NodeArg", "RunOptions"}
     borrowed |= {"SessionOptions", "get_available_providers", "get_device", "set_default_logger_severity"}
     assert set(kiln.__all__) == own | borrowed

@@ -8,6 +8,7 @@ import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
 import kiln
+from tests.gpu.target import GPU
 
 
 def run_kiln(model, feeds, **options):
@@ -22,6 +23,10 @@ def guarded(model, feeds):
 def unguarded(model, feeds):
     """Guard pages keep buffers out of the arena, so this is the check of the memory plan, and of narrower vectors."""
     return run_kiln(model, feeds, target="x86-64-v3", threads=2)
+
+
+def on_gpu(model, feeds):
+    return run_kiln(model, feeds, target=GPU, guard_pages=len(model) % 4 != 0)
 
 
 def interpreter(model, feeds):

@@ -49,6 +49,12 @@ Outcome outcome_of(const std::function<Tensors()>& call) {
   }
 }
 
+std::vector<Outcome> interpreted(const Graph& graph, const std::vector<Tensors>& calls) {
+  std::vector<Outcome> outcomes;
+  for (const Tensors& inputs : calls) outcomes.push_back(outcome_of([&] { return interpret(graph, inputs); }));
+  return outcomes;
+}
+
 /// Empty if there is none.
 std::string difference(const Graph& graph, const Outcome& actual, const Outcome& expected) {
   if (actual.error != expected.error) {
@@ -187,9 +193,12 @@ Tensors run_model(runtime::Context& context, const Tensors& inputs) {
 }
 
 testing::AssertionResult matches_interpreter_on(const Graph& graph, const std::vector<Tensors>& calls) {
-  std::vector<Outcome> expected;
-  for (const Tensors& inputs : calls) expected.push_back(outcome_of([&] { return interpret(graph, inputs); }));
-  return every_artifact_gives(graph, calls, expected);
+  return every_artifact_gives(graph, calls, interpreted(graph, calls));
+}
+
+testing::AssertionResult matches_interpreter_with(const CompileOptions& options, const Graph& graph, const std::vector<Tensors>& calls) {
+  const std::string found = first_difference(graph, options, calls, interpreted(graph, calls));
+  return found.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << cat(found, "\n", graph);
 }
 
 testing::AssertionResult matches_interpreter(const Graph& graph, const std::vector<Sizes>& sizes) {

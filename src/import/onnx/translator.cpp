@@ -1,6 +1,8 @@
 #include "import/onnx/translator.h"
 
 #include <algorithm>
+#include "import/onnx/plugin_operators.h"
+#include "plugins/registry.h"
 
 #include "import/onnx/operators/operators.h"
 #include "import/onnx/schedule.h"
@@ -117,10 +119,14 @@ void Translator::translate_node(const proto::Node& node, const std::set<std::str
   for (int i = 0; i < node.outputs_size(); ++i) scopes_.back().items.emplace(node.outputs(i), results[i]);
 }
 
+bool Translator::is_known(const proto::Node& node) const {
+  return functions_.find(node) || find_operator(qualified_name(node)) || plugins::find_operator(qualified_name(node));
+}
+
 Items Translator::convert(const proto::Node& node, const std::set<std::string>& used) {
   const proto::Function* function = functions_.find(node);
   const Operator* definition = find_operator(qualified_name(node));
-  if (!function && !definition) throw unknown_operator();
+  if (!is_known(node)) throw unknown_operator();
 
   Items inputs;
   for (const std::string& name : node.inputs()) {
@@ -133,7 +139,7 @@ Items Translator::convert(const proto::Node& node, const std::set<std::string>& 
   const auto opset = scope.opsets.find(domain_name(node.domain()));
   if (opset == scope.opsets.end()) fail("the model names no opset for its domain");
   Call call(*this, *scope.draft, node, opset->second, std::move(inputs));
-  Items results = definition->convert(call);
+  Items results = definition ? definition->convert(call) : call_plugin(qualified_name(node), node, call);
   call.expect_all_read();
   for (int i = results.size(); i < node.outputs_size(); ++i) {
     if (is_used(node.outputs(i), used)) unsupported("its output ", i, " is not supported");
@@ -168,7 +174,7 @@ void Translator::refuse(const proto::Node& node, const Error& reason) {
 void Translator::refuse_unknown_operators_inside(const proto::Node& node) {
   for (const proto::Attribute& attribute : node.attributes()) {
     for (const proto::Node& inner : attribute.graph().nodes()) {
-      if (!functions_.find(inner) && !find_operator(qualified_name(inner))) refuse(inner, unknown_operator());
+      if (!is_known(inner)) refuse(inner, unknown_operator());
       refuse_unknown_operators_inside(inner);
     }
   }

@@ -48,6 +48,7 @@ class Translator {
   Items translate_in(Scope scope, const proto::Graph& source, const std::vector<std::string>& outputs);
   Item find(const std::string& name);
   void translate_node(const proto::Node& node, const std::set<std::string>& used);
+  bool is_known(const proto::Node& node) const;
   Items convert(const proto::Node& node, const std::set<std::string>& used);
   Items call_function(const proto::Function& function, const proto::Node& node, const Items& inputs,
                       const std::set<std::string>& used);

@@ -46,27 +46,6 @@ struct Host {
   bool moves_down;
 };
 
-/// Whether `access` stays within the row of `formula` that makes it, if rows of its value have `columns` elements.
-bool is_row_local(const Formula& formula, const Access& access, const Dim& columns) {
-  return floor_div(flatten(access.index, access.value.shape()), columns) == formula.space.flat_row();
-}
-
-/// Whether the last of `stages` needs, for each row, only that row of those before it.
-bool follows_by_rows(const std::vector<Stage>& stages, const std::vector<Schedule>& schedules, std::size_t last) {
-  const Formula& reader = schedules[last].formula;
-  for (const Term& term : reader.terms) {
-    for (std::size_t i = 0; term.access && i < last; ++i) {
-      const Formula& writer = schedules[i].formula;
-      if (term.access->buffer != writer.written.buffer) continue;
-      const bool local = stages[i].defines_root && stages[i].root == term.access->value &&
-                         is_row_local(writer, writer.written, writer.space.row_size()) &&
-                         is_row_local(reader, *term.access, writer.space.row_size());
-      if (!local) return false;
-    }
-  }
-  return true;
-}
-
 bool tiles_columns(const Schedule& schedule) {
   return !schedule.formula.summands.empty() && schedule.formula.space.columns != 1;
 }
@@ -180,7 +159,9 @@ class Fuser {
     std::optional<Schedule> schedule = choose_schedule({plan_, stage, target_, space});
     if (!schedule) return false;
     group.together.push_back(std::move(*schedule));
-    return follows_by_rows(group.step.stages, group.together, next);
+    std::vector<const Formula*> formulas;
+    for (const Schedule& each : group.together) formulas.push_back(&each.formula);
+    return follows_by_rows(group.step.stages, formulas);
   }
 
   /// Scores of every row against every other grow with the square of a length, so they are never worth storing.

@@ -1,0 +1,20 @@
+# Each sees only the public headers, and is built if this machine has what it needs.
+function(kiln_backend name source)
+  add_library(kiln_${name} MODULE ${source})
+  target_include_directories(kiln_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  set_target_properties(kiln_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+find_package(BLAS)
+if(BLAS_FOUND AND NOT SKBUILD)
+  kiln_backend(blas blas.c)
+  target_link_libraries(kiln_blas PRIVATE BLAS::BLAS)
+endif()
+
+find_path(KILN_CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(KILN_CUDA_HEADERS)
+  kiln_backend(cublaslt cublaslt.cpp)
+  target_include_directories(kiln_cublaslt SYSTEM PRIVATE ${KILN_CUDA_HEADERS})
+  target_link_libraries(kiln_cublaslt PRIVATE ${CMAKE_DL_LIBS})
+  install(TARGETS kiln_cublaslt LIBRARY DESTINATION kiln COMPONENT python)
+endif()

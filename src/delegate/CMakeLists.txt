@@ -1,0 +1,1 @@
+kiln_layer(delegate USES ops passes plugins)
