@@ -12,6 +12,18 @@ protobuf_generate(TARGET kiln_import PROTOS tensorflow/schema.proto PROTOC_OUT_D
 target_include_directories(kiln_import SYSTEM PRIVATE ${generated})
 target_link_libraries(kiln_import PRIVATE protobuf::libprotobuf)
 
+# No code is generated from these. NAME.proto becomes kNameProto, the bytes of its descriptor.
+foreach(schema caffe/Weights caffe2/Net coreml/Model oneflow/Job)
+  string(TOLOWER ${schema}.proto file)
+  cmake_path(GET schema FILENAME name)
+  execute_process(COMMAND ${Protobuf_PROTOC_EXECUTABLE} -o ${generated}/descriptor ${file}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  file(READ ${generated}/descriptor bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${generated}/${file}.h CONTENT "constexpr unsigned char k${name}Proto[] = {${bytes}};\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+
 find_package(libzip REQUIRED)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(kiln_import PRIVATE libzip::zip nlohmann_json::nlohmann_json)

@@ -3,7 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "import/caffe/caffe.h"
+#include "import/caffe2/caffe2.h"
+#include "import/coreml/coreml.h"
+#include "import/darknet/darknet.h"
 #include "import/keras/keras.h"
+#include "import/mxnet/mxnet.h"
+#include "import/oneflow/oneflow.h"
 #include "import/onnx/onnx.h"
 #include "import/paddle/paddle.h"
 #include "import/pytorch/pytorch.h"
@@ -37,15 +43,24 @@ constexpr Format kFormats[] = {
 
     {"Keras", keras::is_model, keras::read, keras::refuse_weights},
 
-    // A SavedModel begins much as an ONNX model does, and this test looks further.
+    {"Darknet", darknet::is_model, darknet::read, darknet::refuse_weights},
+    {"MXNet", mxnet::is_model, mxnet::read, mxnet::refuse_weights},
+
+    // These begin much as an ONNX model does, and their tests look further.
+    {"Core ML", coreml::is_model, coreml::read},
     {"TensorFlow", tensorflow::is_model, tensorflow::read, tensorflow::refuse_relative, true},
     {"ONNX", onnx::is_model, onnx::read},
 
     {"Paddle", paddle::is_model, paddle::read, paddle::refuse_weights},
+    {"OneFlow", oneflow::is_model, oneflow::read},
+    {"Caffe", caffe::is_model, caffe::read, caffe::refuse_weights},
+    {"Caffe2", caffe2::is_model, caffe2::read, caffe2::refuse_weights},
 };
 
 /// What frameworks call the graph's file in a folder that they write.
-constexpr const char* kGraphFileNames[] = {"saved_model.pb", "saved_model.pbtxt", "config.json", "__model__"};
+constexpr const char* kGraphFileNames[] = {"saved_model.pb", "saved_model.pbtxt",
+                                           "config.json",    "__model__",
+                                           "model.mlir",     "Data/com.apple.CoreML/model.mlmodel"};
 
 const Format* format_of(std::span<const std::byte> bytes) {
   const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) { return format.is_model(bytes); });
@@ -75,9 +90,9 @@ std::vector<std::string> models_in(const fs::path& folder) {
   return models;
 }
 
-/// Paddle saves to, and loads from, a path without its suffix.
+/// Paddle and MXNet save to, and load from, a path without its suffix.
 std::string named_by_prefix(const std::string& path) {
-  for (const char* suffix : {".json", ".pdmodel"}) {
+  for (const char* suffix : {".json", ".pdmodel", "-symbol.json"}) {
     if (holds_model(path + suffix)) return path + suffix;
   }
   return path;

@@ -66,7 +66,7 @@ Datum parse_json(std::string_view text) try {
     if (depth > kDeepestNesting) fail("its JSON nests more than ", kDeepestNesting, " deep");
     return true;
   };
-  return datum_of(Json::parse(with_words_quoted(text), limit_depth));
+  return datum_of(Json::parse(with_words_quoted(text), limit_depth, true, true));
 } catch (const Json::parse_error& error) {
   fail("its JSON is truncated or damaged, near byte ", error.byte);
 } catch (const Json::out_of_range&) {

@@ -9,7 +9,7 @@
 
 namespace kiln {
 
-/// Also takes the words NaN, Infinity and -Infinity, which Python writes.
+/// Also takes the words NaN, Infinity and -Infinity, which Python writes, and comments.
 Datum parse_json(std::string_view text);
 
 inline std::string_view text_of(std::span<const std::byte> bytes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "support/error.h"
 #include "support/git_lfs.h"
@@ -40,6 +41,26 @@ bool SideFiles::has(const std::string& location) const {
   return model_path_ && fs::exists(fs::path(*model_path_).parent_path() / location, missing);
 }
 
+std::optional<std::string> SideFiles::weights_like(std::string_view suffix, std::string_view prefix) const {
+  const std::string usual = cat(fs::path(model_path_.value_or("model")).stem().string(), suffix);
+  if (has(usual)) return usual;
+  if (!weights_ && !model_path_) return std::nullopt;
+  std::error_code unreadable;
+  std::set<std::string> names;
+  for (const fs::path& entry : fs::directory_iterator(folder(), unreadable)) {
+    const std::string name = entry.filename();
+    if (name.starts_with(prefix) && name.ends_with(suffix)) names.insert(name);
+  }
+  if (names.size() <= 1) return names.empty() ? std::nullopt : std::optional(*names.begin());
+  std::vector<std::string> quoted;
+  std::ranges::transform(names, std::back_inserter(quoted), quote);
+  fail("its weights may be any of ", join(quoted), "\n  pass one with weights= or --weights");
+}
+
+std::string SideFiles::folder() const {
+  return weights_ ? *weights_ : fs::absolute(model_path_.value()).parent_path().string();
+}
+
 std::shared_ptr<const MappedFile> SideFiles::open(const std::string& location) {
   if (files_.contains(location)) return files_.at(location);
   const std::string path = resolve(location);
@@ -61,10 +82,10 @@ std::string SideFiles::resolve(const std::string& location) const {
     fail("a model in memory has no folder to find ", quote(location), " in: read it from its file, or give weights=");
   }
 
-  const fs::path folder = weights_ ? fs::path(*weights_) : fs::absolute(*model_path_).parent_path();
-  const fs::path real = real_path(folder / relative);
+  const fs::path real = real_path(folder() / relative);
   // In the Hugging Face cache the model and its data are both links, into one folder of blobs.
-  if (!is_within(real, real_path(folder)) && !(model_path_ && is_within(real, real_path(*model_path_).parent_path()))) {
+  if (!is_within(real, real_path(folder())) &&
+      !(model_path_ && is_within(real, real_path(*model_path_).parent_path()))) {
     fail("the external data ", quote(location), " is a link to ", quote(real.string()), ", outside the model's folder");
   }
   return real;

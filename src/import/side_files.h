@@ -22,12 +22,17 @@ class SideFiles {
 
   /// Whether there is a file for `open` to try.
   bool has(const std::string& location) const;
+  /// For a format whose one file of weights may have any name: the file that the user gave, the one with the model's
+  /// name and `suffix`, or else the only one that has that suffix and starts with `prefix`. Fails if there are several.
+  std::optional<std::string> weights_like(std::string_view suffix, std::string_view prefix = "") const;
   /// Maps each file once. `location` is relative to the folder.
   std::shared_ptr<const MappedFile> open(const std::string& location);
   /// The file that `open` would map.
   std::string resolve(const std::string& location) const;
 
  private:
+  std::string folder() const;
+
   std::optional<std::string> model_path_;
   std::optional<std::string> weights_;
   std::function<void(const std::string&)> before_opening_;

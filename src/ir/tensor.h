@@ -33,6 +33,8 @@ class Tensor {
   double float_at(std::int64_t position) const;
   std::int64_t integer_at(std::int64_t position) const;
 
+  /// The same bytes, as a vector of another type.
+  Tensor viewed_as(DType dtype) const { return {dtype, {std::ssize(bytes_) / size_of(dtype)}, bytes_, owner_}; }
   Tensor reshaped(Ints shape) const { return {dtype_, std::move(shape), bytes_, owner_}; }
 
   /// The same type, shape and bits.

@@ -34,6 +34,16 @@ Value surviving_positions(Value boxes, Value scores, const Suppression& suppress
   return external("suppress_within_classes", operands, {{DType::kInt64, {count}}}, {count})[0];
 }
 
+Value select_detections(Value boxes, Value scores, const Selection& by) {
+  Graph& graph = boxes.graph();
+  const std::vector settings{by.score, by.overlap, by.decay, by.margin};
+  const Values operands{cast(boxes, DType::kFloat32), cast(scores, DType::kFloat32),
+                        dimensions(graph, {by.candidates, by.kept}),
+                        constant(graph, Tensor::of_floats(DType::kFloat32, {4}, settings))};
+  const Dim count = graph.fresh_symbol("count");
+  return external("select_detections", operands, {{DType::kInt64, {count, 3}}}, {count})[0];
+}
+
 ValidRows valid_rows_first(Value rows, Value valid) {
   Graph& graph = rows.graph();
   const Value counts = sum(cast(valid, DType::kInt64), {1});

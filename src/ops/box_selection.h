@@ -11,6 +11,20 @@ namespace kiln::ops {
 /// If there are integer `classes` [box], a box drops only those of its own, and `most_boxes` counts them all.
 Value surviving_positions(Value boxes, Value scores, const Suppression& suppression, Value classes = {});
 
+/// Which boxes `select_detections` keeps. A negative count is no limit.
+struct Selection {
+  std::int64_t candidates;  // of each class
+  std::int64_t kept;        // of each image
+  double score;             // to exceed
+  double overlap;
+  double decay;   // of `overlap`, after each box that stays
+  double margin;  // one if a box includes its last row and column
+};
+
+/// Gives an int64 row (image, class, box) for each box that stays, by image, class and score. `boxes` is [batch, class
+/// or 1, box, 4], and `scores` is [batch, class, box].
+Value select_detections(Value boxes, Value scores, const Selection& by);
+
 /// Rows [batch, row, field], of which each image has its valid ones first, in their order, and then -1.
 struct ValidRows {
   Value counts;  // int64 [batch]

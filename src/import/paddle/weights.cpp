@@ -1,9 +1,9 @@
 #include "import/paddle/weights.h"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
+#include "import/byte_cursor.h"
 #include "import/json.h"
 #include "import/paddle/paddle.h"
 #include "paddle/schema.pb.h"
@@ -18,47 +18,21 @@ constexpr const char* kHowToExport =
 
 bool is_pickle(std::span<const std::byte> bytes) { return text_of(bytes).starts_with('\x80'); }
 
-/// Reads stored tensors, one after another.
-class Cursor {
- public:
-  explicit Cursor(std::shared_ptr<const MappedFile> file) : file_(std::move(file)), rest_(file_->bytes()) {}
-
-  bool at_end() const { return rest_.empty(); }
-
-  Tensor next() {
-    expect_version();
-    // The offsets of a batch of sequences, which a weight has no use for.
-    for (auto levels = number<std::uint64_t>(); levels > 0; --levels) take(number<std::uint64_t>());
-    expect_version();
-    const std::span header = take(number<std::uint32_t>());
-    proto::TensorType type;
-    if (!type.ParseFromArray(header.data(), header.size())) fail("its header is damaged");
-    const std::optional<DType> dtype = numbered_type(type.element_type());
-    if (!dtype) unsupported("its element type ", type.element_type(), " is not supported");
-    const Ints shape(type.extents().begin(), type.extents().end());
-    return {*dtype, shape, take((product(to_shape(shape)) * size_of(*dtype)).value()), file_};
-  }
-
- private:
-  std::span<const std::byte> take(std::uint64_t count) {
-    if (count > rest_.size()) fail("the file ends too soon");
-    return std::exchange(rest_, rest_.subspan(count)).first(count);
-  }
-
-  template <typename T>
-  T number() {
-    T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
-  }
-
-  void expect_version() {
-    if (number<std::uint32_t>() != 0) fail("what is there is not a tensor");
-  }
-
-  std::shared_ptr<const MappedFile> file_;
-  std::span<const std::byte> rest_;
-};
+Tensor next_tensor(ByteCursor& cursor) {
+  const auto expect_version = [&] {
+    if (cursor.number<std::uint32_t>() != 0) fail("what is there is not a tensor");
+  };
+  expect_version();
+  // The offsets of a batch of sequences, which a weight has no use for.
+  for (auto levels = cursor.number<std::uint64_t>(); levels > 0; --levels) cursor.take(cursor.number<std::uint64_t>());
+  expect_version();
+  const std::span header = cursor.take(cursor.number<std::uint32_t>());
+  proto::TensorType type;
+  if (!type.ParseFromArray(header.data(), header.size())) fail("its header is damaged");
+  const std::optional<DType> dtype = numbered_type(type.element_type());
+  if (!dtype) unsupported("its element type ", type.element_type(), " is not supported");
+  return cursor.tensor(*dtype, {type.extents().begin(), type.extents().end()});
+}
 
 bool is_as_declared(const Tensor& tensor, const Variable& declared) {
   const auto agree = [](std::int64_t found, std::int64_t extent) { return extent < 0 || found == extent; };
@@ -107,15 +81,15 @@ void Weights::read_file(const std::string& location, const std::set<std::string>
   if (is_pickle(file->bytes()))
     fail(path, " is a pickle, as .pdparams files are, and not a .pdiparams file", kHowToExport);
   const char* advice = "\n  pass the whole .pdiparams file that was saved with the program, with weights= or --weights";
-  Cursor cursor(file);
+  ByteCursor cursor(file);
   for (const std::string& name : names) {
     try {
-      tensors_.emplace(name, cursor.next());
+      tensors_.emplace(name, next_tensor(cursor));
     } catch (const Error& error) {
       fail("cannot read the weight ", quote(name), " from ", path, ": ", error.what(), advice);
     }
   }
-  if (!cursor.at_end()) fail(path, " holds more than the program's ", names.size(), " weights", advice);
+  if (cursor.bytes_left() > 0) fail(path, " holds more than the program's ", names.size(), " weights", advice);
 }
 
 void refuse_weights(const ModelFile& file) {

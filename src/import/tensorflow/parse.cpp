@@ -8,8 +8,11 @@
 #include <algorithm>
 #include <climits>
 
+#include "import/json.h"
 #include "import/protobuf_outline.h"
+#include "import/protobuf_text.h"
 #include "import/tensorflow/tensorflow.h"
+#include "import/tokens.h"
 #include "support/error.h"
 #include "tensorflow/schema.pb.h"
 
@@ -77,18 +80,6 @@ class FirstError : public io::ErrorCollector {
   std::string message;
 };
 
-/// Whether `bytes` are text that starts with one of these fields.
-bool starts_with_field(Bytes bytes, std::initializer_list<std::string_view> fields) {
-  constexpr int kLongestPreamble = 1 << 16;
-  io::ArrayInputStream stream(bytes.data(), std::min(size_within_limit(bytes), kLongestPreamble));
-  FirstError error;
-  io::Tokenizer tokens(&stream, &error);
-  tokens.set_comment_style(io::Tokenizer::SH_COMMENT_STYLE);
-  if (!tokens.Next() || std::ranges::count(fields, tokens.current().text) == 0 || !tokens.Next()) return false;
-  const std::string& mark = tokens.current().text;
-  return error.message.empty() && (mark == "{" || mark == ":" || mark == "<");
-}
-
 template <typename Message>
 Message parse(Bytes bytes, Part root, bool is_binary) {
   if (bytes.size() >= INT_MAX) fail("a TensorFlow graph cannot exceed 2 GiB");
@@ -97,7 +88,8 @@ Message parse(Bytes bytes, Part root, bool is_binary) {
     if (!message.ParseFromString(protobuf_outline(bytes, root, kRules))) fail("the TensorFlow model is damaged");
     return message;
   }
-  io::ArrayInputStream stream(bytes.data(), size_within_limit(bytes));
+  const std::string_view text = without_byte_order_mark(text_of(bytes));
+  io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
@@ -116,11 +108,13 @@ int unfitness(const proto::MetaGraph& graph) {
 }  // namespace
 
 bool is_saved_model(Bytes bytes) {
-  return is_binary_saved_model(bytes) || starts_with_field(bytes, {"saved_model_schema_version", "meta_graphs"});
+  return is_binary_saved_model(bytes) ||
+         starts_with_field(text_of(bytes), {"saved_model_schema_version", "meta_graphs"});
 }
 
 bool is_model(Bytes bytes) {
-  return is_binary_graph(bytes) || is_saved_model(bytes) || starts_with_field(bytes, {"node", "library", "versions"});
+  return is_binary_graph(bytes) || is_saved_model(bytes) ||
+         starts_with_field(text_of(bytes), {"node", "library", "versions"});
 }
 
 proto::MetaGraph parse_model(Bytes bytes) {

@@ -4,6 +4,7 @@
 #include "import/control_flow.h"
 #include "import/paddle/operators/boxes.h"
 #include "import/slicing.h"
+#include "ops/box_selection.h"
 #include "ops/lookups.h"
 #include "ops/ordering.h"
 #include "ops/regions.h"
@@ -15,26 +16,6 @@ namespace {
 using namespace ops;
 
 using enum Function;
-
-/// As the routine `select_detections` takes them.
-struct Selection {
-  std::int64_t candidates;
-  std::int64_t kept;
-  double score;
-  double overlap;
-  double decay;
-  double margin;
-};
-
-/// Gives a row (image, class, box) for each box that stays. `boxes` is [batch, class or 1, box, 4].
-Value select_detections(Value boxes, Value scores, const Selection& by) {
-  Graph& graph = boxes.graph();
-  const Values operands{cast(boxes, DType::kFloat32), cast(scores, DType::kFloat32),
-                        dimensions(graph, {by.candidates, by.kept}),
-                        vector_of(graph, DType::kFloat32, {by.score, by.overlap, by.decay, by.margin})};
-  const Dim count = graph.fresh_symbol("count");
-  return external("select_detections", operands, {{DType::kInt64, {count, 3}}}, {count})[0];
-}
 
 Value column(Value rows, std::int64_t position) { return select_along(rows, 1, position); }
 

@@ -1,0 +1,14 @@
+// MXNet: a -symbol.json, with its .params.
+#pragma once
+
+#include "import/model_file.h"
+#include "import/options.h"
+#include "ir/graph.h"
+
+namespace kiln::mxnet {
+
+bool is_model(std::span<const std::byte> bytes);
+Graph read(const ModelFile& file, const ReadOptions& options);
+void refuse_weights(const ModelFile& file);
+
+}  // namespace kiln::mxnet
