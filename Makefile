@@ -3,6 +3,7 @@
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 BUNDLE_PYTHON ?= python3.12
+LEGACY_PYTHON ?= python3.9
 
 BIN := .venv/bin
 WHEEL_VENV := .venv
@@ -10,7 +11,8 @@ WHEEL_VENV := .venv
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kiln
 TORCH_VENV := $(CACHE)/bench-venv
 FRAMEWORKS := $(TORCH_VENV)/export.installed $(CACHE)/tensorflow-venv/tensorflow.installed \
-  $(CACHE)/paddle-venv/paddle.installed $(CACHE)/paddle2-venv/paddle2.installed
+  $(CACHE)/paddle-venv/paddle.installed $(CACHE)/paddle2-venv/paddle2.installed $(CACHE)/legacy-venv/legacy.installed \
+  $(CACHE)/caffe/caffe.installed
 CPP_SOURCES = $(shell find $(wildcard backends include python src tests) -name '*.cpp' -o -name '*.cc' -o -name '*.c' -o -name '*.h')
 PYTHON_SOURCES := $(wildcard bench examples python/kiln scripts)
 
@@ -116,6 +118,14 @@ endef
 
 $(CACHE)/%.installed: pyproject.toml | system-packages
 	$(install_group)
+
+$(CACHE)/legacy-venv/legacy.installed: PYTHON = $(LEGACY_PYTHON)
+
+# Caffe is only in conda-forge, whose solver picks an OpenCV that it was not linked with.
+$(CACHE)/caffe/caffe.installed:
+	micromamba create --quiet --yes --prefix $(@D) --channel conda-forge caffe
+	micromamba install --quiet --yes --prefix $(@D) --channel conda-forge --no-deps libopencv=4.2
+	@touch $@
 
 build/bundle-venv/%.installed: pyproject.toml | system-packages
 	$(install_group)

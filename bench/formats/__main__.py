@@ -37,7 +37,7 @@ def cells(measured: Race) -> dict[str, str]:
     """A peer is compared with Kiln on the file that the peer runs."""
     times = {name: engine.latency_seconds * 1e3 for name, engine in measured.engines.items()}
     own = {name: time for name, time in times.items() if name in FILES}
-    base = own.get("tflite") or own["pt2"]
+    base = own.get("tflite") or own.get("pt2") or own["onnx"]
     return {
         "network": measured.model,
         "Kiln, ms": ", ".join(f"{format} {time:.2f}" for format, time in own.items()),

@@ -4,12 +4,12 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from bench.formats.suite import KERAS, NETWORKS, PADDLE, PYTORCH, Network
+from bench.formats.suite import KERAS, MXNET, NETWORKS, PADDLE, PYTORCH, Network
 from bench.suite import CACHE
 
 
 def export(networks: Iterable[Network]) -> None:
-    for framework in (PYTORCH, PADDLE, KERAS):
+    for framework in (PYTORCH, PADDLE, KERAS, MXNET):
         names = [it.name for it in networks if framework in it.frameworks and not it.samples_file(framework).exists()]
         for name in names:
             NETWORKS[name].folder.mkdir(parents=True, exist_ok=True)

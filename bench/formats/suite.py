@@ -17,6 +17,7 @@ FILES = {
     "tflite": "model.tflite",
     "pdmodel": "old/model.pdmodel",
     "pir": "new/model.json",
+    "mxnet": "model-symbol.json",
 }
 
 
@@ -30,6 +31,7 @@ class Framework:
 PYTORCH = Framework("pytorch", "bench-venv", ("onnx", "pt2"))
 KERAS = Framework("keras", "tensorflow-venv", ("keras", "savedmodel", "tflite"))
 PADDLE = Framework("paddle", "paddle-venv", ("pdmodel", "pir"))
+MXNET = Framework("mxnet", "legacy-venv", ("onnx", "mxnet"))
 
 
 @dataclass(frozen=True)
@@ -78,5 +80,9 @@ NETWORKS = {
         Network("keras_efficientnet", (KERAS,)),
         Network("keras_densenet", (KERAS,)),
         Network("keras_bilstm", (KERAS,)),
+        Network("mxnet_resnet50_v1", (MXNET,)),
+        Network("mxnet_resnet18_v2", (MXNET,)),
+        Network("mxnet_mobilenet1.0", (MXNET,)),
+        Network("mxnet_mobilenetv2_1.0", (MXNET,)),
     )
 }

@@ -1,10 +1,16 @@
 """A model that a framework saved, with what that framework computes for it. This needs NumPy alone."""
 
+from __future__ import annotations
+
 import dataclasses
 import json
 from dataclasses import dataclass, field
 
 import numpy as np
+
+
+def normal(seed, *shape):
+    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
 
 
 @dataclass

@@ -11,6 +11,12 @@ HEADINGS = {
     "tensorflow": ("TensorFlow", "operators"),
     "keras": ("Keras", "layers and operations"),
     "paddle": ("Paddle", "operators, counting the old and the new name of one separately"),
+    "caffe": ("Caffe", "layers"),
+    "caffe2": ("Caffe2", "operators"),
+    "coreml": ("Core ML", "layers of neural networks and operations of ML programs"),
+    "darknet": ("Darknet", "sections"),
+    "mxnet": ("MXNet", "operators"),
+    "oneflow": ("OneFlow", "operators"),
 }
 INTRODUCTION = """# Operators by framework
 

@@ -30,6 +30,12 @@ class Suite:
 
 
 SUITES = {
+    "caffe": Suite("caffe", "legacy-venv"),
+    "caffe2": Suite("caffe2", "legacy-venv"),
+    "coreml": Suite("coreml", "bench-venv"),
+    "darknet": Suite("darknet", "legacy-venv"),
+    "mxnet": Suite("mxnet", "legacy-venv"),
+    "oneflow": Suite("oneflow", "legacy-venv"),
     "keras": Suite("keras", "tensorflow-venv"),
     "paddle": Suite("paddle", "paddle-venv"),
     "paddle2": Suite("paddle", "paddle2-venv", "legacy_cases"),

@@ -1,0 +1,8 @@
+"""What coremltools saves. Core ML itself runs only on Apple's systems, so each module has another oracle."""
+
+from tests.formats.coreml import converted, layers, operations
+
+
+def cases():
+    for module in (converted, layers, operations):
+        yield from module.cases()
