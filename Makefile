@@ -82,6 +82,7 @@ bench-sharding: setup $(TORCH_VENV)/export.installed
 	@$(BIN)/python -m bench.sharding $(ONLY) $(OPTIONS)
 
 frameworks: $(FRAMEWORKS)
+	@scripts/install_system_packages.sh darknet
 
 # Exports what the cache lacks of ONLY, or else of the suite. PyTorch is installed only if there is something to export.
 models: | system-packages

@@ -64,6 +64,7 @@ Value convolution(Call& call, Value x) {
   const std::int64_t groups = std::max<std::int64_t>(call.integer("groups", 1), 1);
   const Shape sizes = to_shape(call.per_axis("sizes", 2, 3));
   const std::int64_t inputs = call.integer("inputs");
+  call.ignore("extents");  // which only a transposed one heeds
   const Value y =
       call.flag("is_transposed")
           ? deconvolution(call, x, weights_of(call, "weights", {inputs, outputs / groups, sizes[0], sizes[1]}, 1),

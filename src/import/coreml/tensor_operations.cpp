@@ -126,6 +126,16 @@ Value pad_axes(Operation& call) {
   return border ? extend(x, *border, before, after) : pad(x, fill, before, after);
 }
 
+Value crop(Operation& call) {
+  Value x = call.x();
+  for (const auto& [axis, role] : {std::pair(x.rank() - 2, "crop_height"), std::pair(x.rank() - 1, "crop_width")}) {
+    const Ints amounts = call.known_integers(role);
+    if (amounts.size() != 2) fail("its ", role, " must have two amounts, not ", amounts);
+    x = window_of(x, axis, amounts[0], x.dim(axis) - amounts[0] - amounts[1]);
+  }
+  return x;
+}
+
 /// Kiln checks every index, asked or not.
 Value indices_of(Operation& call) {
   call.optional_operand("validate_indices");
@@ -235,6 +245,7 @@ OperationRows tensor_operations() {
       {"slice_by_index", slice_indexed},
       {"slice_by_size", slice_sized},
       {"pad", pad_axes},
+      {"crop", crop},
       {"stack", [](Operation& call) { return stack(call.operands("values"), call.known_integer("axis")); }},
       {"reshape",
        [](Operation& call) { return reshape_to(call.evaluator(), call.x(), call.operand("shape"), Zero::kCopies); }},

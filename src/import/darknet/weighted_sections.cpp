@@ -70,14 +70,6 @@ Value convolutional(Section& call) {
   return call.activated(unit.finish(conv(x, unit.weights, sliding_of(call, size), groups)), "logistic");
 }
 
-Value deconvolutional(Section& call) {
-  const Value x = call.image();
-  const std::int64_t size = call.integer("size", 1);
-  const std::int64_t filters = call.integer("filters", 1);
-  const Unit unit = take_unit(call, "", {x.dim(1), filters, size, size}, filters);
-  return call.activated(unit.finish(conv_transpose(x, unit.weights, sliding_of(call, size))), "logistic");
-}
-
 Value connected(Section& call) {
   const Value x = as_matrix(call.input(0), 1);
   return call.activated(take_square(call, "", x.dim(1), call.integer("output", 1))(x), "logistic");
@@ -152,7 +144,6 @@ Value lstm(Section& call) {
 Rows weighted_sections() {
   return {{"convolutional", convolutional},
           {"conv", convolutional},
-          {"deconvolutional", deconvolutional},
           {"connected", connected},
           {"rnn", rnn<false>},
           {"crnn", rnn<true>},

@@ -128,11 +128,31 @@ Values propose(Call& call) {
   return {found.regions, expand_dims(found.scores, {1})};
 }
 
+/// MXNet does not fade out beyond the image: a tap gives zero from the first edge on, and the last pixel up to the
+/// other.
+Deformation with_sharp_edges(Value x, Value weights, Value offsets, const Sliding& sliding, std::int64_t groups) {
+  const Shape taps{offsets.dim(0), groups, weights.dim(2), weights.dim(3), 2, offsets.dim(2), offsets.dim(3)};
+  Values moves = unstack_along(reshape(offsets, taps), 4, 2);
+  Values are_inside;
+  for (const int axis : {0, 1}) {
+    const auto along = [&](int own) { return coordinate(x.graph(), moves[axis].shape(), own + axis); };
+    const Value start = along(4) * sliding.strides[axis] + along(2) * sliding.dilations[axis];
+    const Value own = cast(start - dimension(x.graph(), sliding.before[axis]), offsets.dtype());
+    const Value extent = cast(dimension(x.graph(), x.dim(2 + axis)), offsets.dtype());
+    are_inside.insert(are_inside.end(), {less_equal(-own, moves[axis]), less(own + moves[axis], extent)});
+    moves[axis] = minimum(moves[axis], extent - 1 - own);
+  }
+  return {reshape(stack(moves, 4), offsets.shape()), merge_axes(cast(fold(kAnd, are_inside), offsets.dtype()), 1, 3),
+          groups};
+}
+
 Value deformable_convolution(Call& call) {
   call.ignore({"kernel", "num_filter", "layout"});
-  const Deformation deformation{call.input(1), {}, call.integer("num_deformable_group", 1)};
-  const Value y = deformable_conv(of_rank(call.input(0), 4), call.input(2), deformation, sliding_of(call, 2),
-                                  call.integer("num_group", 1));
+  const Value x = of_rank(call.input(0), 4);
+  const Sliding sliding = sliding_of(call, 2);
+  const Deformation deformation =
+      with_sharp_edges(x, call.input(2), call.input(1), sliding, call.integer("num_deformable_group", 1));
+  const Value y = deformable_conv(x, call.input(2), deformation, sliding, call.integer("num_group", 1));
   return with_bias(y, call.flag("no_bias") ? Value() : call.input(3));
 }
 

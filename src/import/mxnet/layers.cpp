@@ -172,8 +172,7 @@ Value softmax_output(Call& call) {
 }
 
 Value softmax_activation(Call& call) {
-  return softmax(call.input(0),
-                 call.choice<Ints>("mode", {{"instance", axes_between(1, call.input(0).rank())}, {"channel", {1}}}));
+  return softmax(call.input(0), {call.choice<int>("mode", {{"instance", -1}, {"channel", 1}})});
 }
 
 /// The bilinear kind is a transposed convolution with weights of its own. The other brings all its inputs to one size.

@@ -109,9 +109,12 @@ class SymbolReader {
     const std::string& type = node.at("op").text();
     const std::int64_t port = entry.at(1).integer();
     if (is_variable(node)) return name;
-    if (type == "RNN" && port > 0) return name + (port == 1 ? "_state" : "_state_cell");
-    const bool is_numbered =
-        port > 0 || (type == "SliceChannel" && integer_or_zero(attributes_of(node)["num_outputs"]) > 1);
+    if (type == "RNN" && port > 0) return name + (port == 1 ? "_state_output" : "_statecell_output");
+    if (type.ends_with("Proposal") && port > 0) return name + "_score";
+    // MXNet numbers them if there are several, even if it hides the others.
+    const std::string kind = text_or_empty(attributes_of(node)["ret_typ"]);
+    const bool is_numbered = port > 0 || type == "SliceChannel" || type == "sort" || type == "_contrib_box_nms" ||
+                             kind == "value" || kind == "both";
     return cat(name, "_output", is_numbered ? cat(port) : "");
   }
 

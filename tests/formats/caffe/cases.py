@@ -82,7 +82,8 @@ def in_opencv(inputs, layers, folder, blobs=None, adjust=lambda y: y):
 
 OLD = """name: "old"
 input: "x" input_dim: 2 input_dim: 4 input_dim: 7 input_dim: 9
-layers { name: "c" type: CONVOLUTION bottom: "x" top: "c" blobs_lr: 1 convolution_param { num_output: 3 kernel_size: 3 } }
+layers { name: "c" type: CONVOLUTION bottom: "x" top: "c" blobs_lr: 1
+  convolution_param { num_output: 3 kernel_size: 3 } }
 layers { name: "r" type: RELU bottom: "c" top: "c" }
 layers { name: "p" type: POOLING bottom: "c" top: "p" pooling_param { pool: MAX kernel_size: 2 stride: 2 } }
 layers { name: "f" type: INNER_PRODUCT bottom: "p" top: "f" inner_product_param { num_output: 5 } }
@@ -116,7 +117,7 @@ IN_CAFFE = {
                     "kernel_size: 2 stride: 2",
                     "kernel_size: 3 stride: 2 pad: 1",
                     "kernel_size: 2 stride: 2 pad: 1",
-                    "kernel_h: 3 kernel_w: 2 stride: 3",
+                    "kernel_h: 2 kernel_w: 3 stride: 3",
                     "kernel_size: 4 stride: 3 pad: 2",
                     "global_pooling: true",
                 )
@@ -199,9 +200,9 @@ IN_OPENCV = {
         FEATURES,
         each(
             "PriorBox",
-            PRIORS,
+            f"{PRIORS} clip: false",
             f"{PRIORS} flip: false clip: true step: 8 offset: 0.25",
-            "min_size: 8 min_size: 12 variance: 0.1",
+            "min_size: 8 min_size: 12 variance: 0.1 clip: false",
             bottoms="x image",
         ),
     ),
@@ -211,9 +212,8 @@ IN_OPENCV = {
     ),
     "interp": (IMAGE, each("Interp", "height: 10 width: 12")),
     "forks": (
-        {"x": normal(0, 1, 4, 7, 9), "a": normal(1, 1, 4), "z": normal(2, 1, 4, 7, 9)},
+        IMAGE,
         [
-            layer("Axpy", "", "a x z", "axpy"),
             layer("ReLU6", "", "x", "relu6"),
             layer("Swish", "", "x", "swish"),
             layer("ShuffleChannel", "group: 2", "x", "shuffled").replace("shufflechannel_", "shuffle_channel_"),
@@ -228,13 +228,16 @@ def normalize(folder):
 
 
 def detection(code, shares, folder):
-    """OpenCV pads its result with rows of zeros."""
+    """The fork gives its rows by class and then by score, and OpenCV by score alone."""
     scores = np.random.default_rng(2).dirichlet([0.4] * 3, 48).astype(np.float32).reshape(1, -1)
     inputs = FEATURES | {"deltas": normal(3, 1, 48 * (4 if shares else 12)) / 2, "scores": scores}
     settings = f"num_classes: 3 share_location: {str(shares).lower()} background_label_id: 0 code_type: {code}"
     settings += " keep_top_k: 15 confidence_threshold: 0.2 nms_param { nms_threshold: 0.45 top_k: 20 }"
-    layers = [layer("PriorBox", PRIORS, "x image", "p"), layer("DetectionOutput", settings, "deltas scores p")]
-    return in_opencv(inputs, layers, folder, adjust=lambda y: y[:, :, y[0, 0, :, 2] > 0])
+    layers = [
+        layer("PriorBox", f"{PRIORS} clip: false", "x image", "p"),
+        layer("DetectionOutput", settings, "deltas scores p"),
+    ]
+    return in_opencv(inputs, layers, folder, adjust=lambda y: y[:, :, np.lexsort((-y[0, 0, :, 2], y[0, 0, :, 1]))])
 
 
 def proposal(folder):
@@ -242,14 +245,31 @@ def proposal(folder):
     scores = np.random.default_rng(0).random((1, 8, 5, 6), np.float32)
     inputs = {"scores": scores, "deltas": normal(1, 1, 16, 5, 6) / 5, "image": np.float32([[80, 96, 1]])}
     settings = "feat_stride: 16 base_size: 16 min_size: 0 ratio: 1 ratio: 2 scale: 2 scale: 3"
-    layers = [layer("Proposal", f"{settings} pre_nms_topn: 60 post_nms_topn: 12 nms_thresh: 0.5", "scores deltas image")]
+    layers = [
+        layer("Proposal", f"{settings} pre_nms_topn: 60 post_nms_topn: 12 nms_thresh: 0.5", "scores deltas image")
+    ]
     return in_opencv(inputs, layers, folder)
 
 
-def upsample(folder):
-    """Neither oracle has it. It is what Darknet's converters write, and repeats each element."""
-    (folder / "model.prototxt").write_text(text := declare(IMAGE) + layer("Upsample", "scale: 3"))
-    return finish(text, IMAGE, {"y": IMAGE["x"].repeat(3, 2).repeat(3, 3)})
+def depthwise(kind, folder):
+    """Forks have faster kernels for this convolution, under names of their own."""
+    case = in_caffe(IMAGE, [layer("Convolution", "num_output: 4 kernel_size: 3 group: 4")], folder)
+    (folder / case.model).write_text((folder / case.model).read_text().replace('"Convolution"', f'"{kind}"'))
+    case.operators = [kind]
+    return case
+
+
+def by_definition(folder):
+    """Neither oracle runs these layers of forks. Upsample is what Darknet's converters write, and Axpy is SENet's."""
+    inputs = PAIR | {"a": normal(2, 2, 4, 1, 1)}
+    layers = [
+        layer("Upsample", "scale: 3", "x", "u"),
+        layer("Clip", "min: -1 max: 0.5", "x", "c"),
+        layer("Axpy", "", "a x z"),
+    ]
+    (folder / "model.prototxt").write_text(text := declare(inputs) + "".join(layers))
+    x, z, a = inputs.values()
+    return finish(text, inputs, {"u": x.repeat(3, 2).repeat(3, 3), "c": x.clip(-1, 0.5), "y": a * x + z})
 
 
 def cases():
@@ -259,5 +279,7 @@ def cases():
     yield "old_layers", functools.partial(in_caffe, IMAGE, [OLD], layout="old")
     for code, shares in (("CENTER_SIZE", True), ("CORNER", True), ("CENTER_SIZE", False)):
         yield f"detection-{code}-{shares}".lower(), functools.partial(detection, code, shares)
-    for make in (normalize, proposal, upsample):
+    for kind in ("ConvolutionDepthwise", "DepthwiseConvolution"):
+        yield kind, functools.partial(depthwise, kind)
+    for make in (normalize, proposal, by_definition):
         yield make.__name__, make

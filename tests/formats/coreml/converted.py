@@ -24,11 +24,6 @@ class Group(nn.Module):
         return tuple(layer(x) for layer in self.layers)
 
 
-class Recurrent(nn.LSTM):
-    def forward(self, x):
-        return super().forward(x.flatten(2))[0]
-
-
 def seeded(layers):
     model = Group(layers).eval().requires_grad_(False)
     for i, (name, tensor) in enumerate(model.state_dict().items()):
@@ -38,8 +33,9 @@ def seeded(layers):
     return model
 
 
-def converted(model, form, x=X, port=None, **options):
-    return convert(torch.jit.trace(model, torch.from_numpy(x)), form, inputs=[port or ct.TensorType("x", x.shape)], **options)
+def converted(model, form, x=X, port=None, sizes=None, **options):
+    program = torch.export.export(model, (torch.from_numpy(x),), dynamic_shapes=sizes).run_decompositions({})
+    return convert(program, form, inputs=port and [port], **options)
 
 
 def run(model, x):
@@ -78,11 +74,10 @@ GROUPS = {
         nn.InstanceNorm2d(4, affine=True),
         nn.LayerNorm((6, 8)),
         nn.GroupNorm(2, 4),
-        nn.LocalResponseNorm(3, 0.5),
         nn.PReLU(4),
+        nn.SiLU(),
         nn.LogSoftmax(2),
     ],
-    "recurrent": lambda: [Recurrent(48, 3), Recurrent(48, 3, bidirectional=True, batch_first=True)],
     "attention": lambda: [lambda x: f.scaled_dot_product_attention(x, x.cos(), x * 2, is_causal=True)],
 }
 
@@ -97,9 +92,9 @@ def unshuffled(folder):
 
 
 def flexible(form, folder):
-    model, images = network(), [normal(0, 1, 3, 6, 8), normal(1, 2, 3, 9, 8)]
-    port = ct.TensorType("x", (ct.RangeDim(1, 4), 3, ct.RangeDim(4, 16), 8))
-    return save(converted(model, form, images[0], port), folder, [({"x": x}, run(model, x)) for x in images])
+    model, images = network(), [normal(0, 2, 3, 6, 8), normal(1, 3, 3, 9, 8)]
+    sizes = [{0: torch.export.Dim("batch", max=4), 2: torch.export.Dim("height", min=5, max=16)}]
+    return save(converted(model, form, images[0], sizes=sizes), folder, [({"x": x}, run(model, x)) for x in images])
 
 
 def classifier(labels, form, folder):

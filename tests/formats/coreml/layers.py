@@ -28,7 +28,7 @@ def build(inputs, layers, is_exact):
         add = getattr(builder, f"add_{kind}")
         parameters = add.__code__.co_varnames[: add.__code__.co_argcount]
         ports = {"input_name": names[0], "input_names": names, "output_name": output, "output_names": [output]}
-        add(name=output, **{key: value for key, value in ports.items() if key in parameters}, **arguments)
+        add(name=output, **({key: value for key, value in ports.items() if key in parameters} | arguments))
     return builder.spec
 
 
@@ -49,7 +49,15 @@ def pooling(kind, expected, **arguments):
 CHANNELS = W[:, None, None]
 CENTERED = X - X.mean((1, 2), keepdims=True)
 OF_FIVE_AXES = [
-    layer("inner_product", normal(4, 3, 96) @ X.ravel() + W[:3], W=normal(4, 3, 96), b=W[:3], input_channels=96, output_channels=3, has_bias=True),
+    layer(
+        "inner_product",
+        normal(4, 3, 96) @ X.ravel() + W[:3],
+        W=normal(4, 3, 96),
+        b=W[:3],
+        input_channels=96,
+        output_channels=3,
+        has_bias=True,
+    ),
     layer("scale", X * CHANNELS + Z, W=W, b=Z, has_bias=True, shape_scale=[4], shape_bias=Z.shape),
     layer("bias", X + CHANNELS, b=W, shape_bias=[4]),
     layer("mvn", CENTERED / np.sqrt(X.var((1, 2), keepdims=True) + 0.1), across_channels=False, epsilon=0.1),
@@ -62,7 +70,13 @@ OF_FIVE_AXES = [
     layer("permute", X.transpose(2, 0, 1), dim=(0, 3, 1, 2)),
     layer("slice", X[:, :, 1:-1:2], axis="width", start_index=1, end_index=-1, stride=2),
     layer("reorganize_data", X.reshape(4, 2, 2, 3, 2).transpose(2, 4, 0, 1, 3).reshape(16, 2, 3), block_size=2),
-    layer("resize_bilinear", in_torch(f.interpolate, (5, 9), mode="bilinear", align_corners=True), target_height=5, target_width=9, mode="STRICT_ALIGN_ENDPOINTS_MODE"),
+    layer(
+        "resize_bilinear",
+        in_torch(f.interpolate, (5, 9), mode="bilinear", align_corners=True),
+        target_height=5,
+        target_width=9,
+        mode="STRICT_ALIGN_ENDPOINTS_MODE",
+    ),
     layer("reduce", X.mean((1, 2), keepdims=True), axis="HW", mode="avg"),
     layer("reduce", (X * X).sum(0, keepdims=True), axis="C", mode="sumsquare"),
     layer("reduce", X.argmax(2, keepdims=True), axis="W", mode="argmax"),
@@ -73,6 +87,7 @@ OF_FIVE_AXES = [
     layer("elementwise", np.maximum(X, Z), "x z", mode="MAX"),
     layer("elementwise", np.minimum(X, Z), "x z", mode="MIN"),
     layer("elementwise", np.concatenate([X, Z]), "x z", mode="CONCAT"),
+    layer("elementwise", (X * Z).sum(0, keepdims=True), "x z", mode="DOT"),
     layer("load_constant", Z, constant_value=Z, shape=Z.shape),
     pooling("MAX", in_torch(f.max_pool2d, 3, 2, ceil_mode=True), padding_type="INCLUDE_LAST_PIXEL"),
     pooling("MAX", f.max_pool2d(f.pad(torch.from_numpy(X), (0, 1, 0, 1), value=-99), 3, 2), padding_type="SAME"),
@@ -82,7 +97,14 @@ OF_FIVE_AXES = [
 
 INDICES = np.float32([[3, 1], [0, 2]])
 OF_ANY_RANK = [
-    layer("embedding_nd", normal(4, 3, 4).T[INDICES.astype(int).ravel()], "column", vocab_size=4, embedding_size=3, W=normal(4, 3, 4)),
+    layer(
+        "embedding_nd",
+        normal(4, 3, 4).T[INDICES.astype(int).ravel()],
+        "column",
+        vocab_size=4,
+        embedding_size=3,
+        W=normal(4, 3, 4),
+    ),
     layer("gather_nd", X[[3, 0], [1, 2]], "x indices"),
     layer("clamped_relu", np.minimum(np.where(X > 0, X, X * 0.1), 1), alpha=0.1, beta=1),
     layer("flatten_to_2d", X.reshape(16, 6), axis=2),
@@ -98,6 +120,32 @@ OF_ANY_RANK = [
     layer("asinh", np.arcsinh(X)),
     layer("acosh", np.arccosh([2, 3]), "sizes"),
     layer("copy", X),
+    layer(
+        "layer_normalization",
+        in_torch(f.layer_norm, (4, 6)) * Z[0] + Z[1],
+        normalized_shape=(4, 6),
+        gamma=Z[0],
+        beta=Z[1],
+    ),
+    layer(
+        "embedding",
+        Z[0].T[[2, 3], :, None, None],
+        "codes",
+        W=Z[0],
+        b=None,
+        input_dim=6,
+        output_channels=4,
+        has_bias=False,
+    ),
+    layer("sequence_repeat", np.tile(np.reshape([2, 3], (1, 2, 1, 1, 1)), (3, 1, 1, 1, 1)), "step", nrep=3),
+    layer("range_static", [1, 1.5, 2], start=1, end=2.5, step=0.5, input_names=[]),
+    layer(
+        "concat_nd",
+        np.dstack([X, X]).reshape(4, 4, 2, 6).swapaxes(2, 3).reshape(4, 4, 12),
+        "x x",
+        axis=2,
+        interleave=True,
+    ),
 ]
 
 
@@ -111,26 +159,48 @@ def recurrent():
         gated.append(update * gated[-1] + (1 - update) * np.tanh(x @ w[2].T + (reset * gated[-1]) @ r[2].T + b[2]))
     sizes = {"hidden_size": 4, "input_size": 3, "output_all": True}
     return [
-        layer("simple_rnn", np.array(simple[1:])[..., None, None], W_h=r[0], W_x=w[0], b=b[0], activation="TANH", **sizes),
+        layer(
+            "simple_rnn", np.array(simple[1:])[..., None, None], W_h=r[0], W_x=w[0], b=b[0], activation="TANH", **sizes
+        ),
         layer("gru", np.array(gated[1:])[..., None, None], W_h=r, W_x=w, b=b, inner_activation="SIGMOID", **sizes),
     ]
 
 
 def quantized(bits, mode, folder):
     """The oracle gets the weights that coremltools itself unpacks."""
-    spec = quantization_utils._quantize_spec_weights(build({"x": X}, OF_FIVE_AXES[:1], False), bits, mode)
+    spec = quantization_utils._quantize_spec_weights(
+        build({"x": X}, OF_FIVE_AXES[:1], False),
+        bits,
+        ct.models._QUANTIZATION_MODE_LINEAR_QUANTIZATION
+        if mode == "linear"
+        else ct.models._QUANTIZATION_MODE_LOOKUP_TABLE_LINEAR,
+    )
     plain = type(spec)()
     plain.CopyFrom(spec)
     if bits < 16:
-        quantization_utils._dequantize_nn_spec(plain)
+        quantization_utils._dequantize_nn_spec(plain.neuralNetwork)
     stored = plain.neuralNetwork.layers[0].innerProduct
-    w, b = (np.frombuffer(it.float16Value, np.float16) if bits == 16 else np.array(it.floatValue) for it in (stored.weights, stored.bias))
-    return save(ct.models.MLModel(spec, skip_model_load=True), folder, [({"x": X}, [np.float32(w.reshape(3, -1) @ X.ravel() + b)])])
+    w, b = (
+        np.frombuffer(it.float16Value, np.float16) if bits == 16 else np.array(it.floatValue)
+        for it in (stored.weights, stored.bias)
+    )
+    return save(
+        ct.models.MLModel(spec, skip_model_load=True),
+        folder,
+        [({"x": X}, [np.float32(w.reshape(3, -1) @ X.ravel() + b)])],
+    )
 
 
 def cases():
     yield "five_axes", functools.partial(make, {"x": X, "z": Z}, OF_FIVE_AXES)
-    inputs = {"x": X, "indices": INDICES, "column": INDICES.reshape(4, 1), "sizes": np.float32([2, 3]), "six": np.arange(6, dtype=np.float32)}
+    inputs = {
+        "x": X,
+        "indices": INDICES,
+        "column": INDICES.reshape(4, 1),
+        "sizes": np.float32([2, 3]),
+        "six": np.arange(6, dtype=np.float32),
+    }
+    inputs |= {"codes": inputs["sizes"].reshape(2, 1, 1, 1), "step": inputs["sizes"].reshape(1, 2, 1, 1, 1)}
     yield "any_rank", functools.partial(make, inputs, OF_ANY_RANK, is_exact=True)
     yield "recurrent", functools.partial(make, {"x": STEPS[..., None, None]}, recurrent(), is_exact=True)
     for bits, mode in ((16, "linear"), (8, "linear"), (3, "linear"), (4, "linear_lut")):

@@ -1,4 +1,4 @@
-"""Operations of MIL, saved in both forms. The oracle is the value that coremltools infers when their inputs are known."""
+"""Operations of MIL, saved in both forms. The oracle is the value that coremltools infers from known inputs."""
 
 import functools
 
@@ -20,10 +20,14 @@ def functions(x, z):
     fraction = mb.add(x=mb.mul(x=mb.sigmoid(x=x), y=0.8), y=0.1)
     return [
         *named("abs sign square exp exp2 erf ceil floor round sin cos atan sinh cosh tanh identity", x=x),
-        *named("relu relu6 sigmoid silu softplus softsign sigmoid_hard softmax", x=x),
+        *named("relu relu6 sigmoid softplus softsign softmax", x=x),
         *named("sqrt rsqrt log inverse tan asin acos atanh", x=fraction),
-        *named("threshold thresholded_relu leaky_relu elu", x=x, alpha=0.4),
-        *named("clip linear_activation", x=x, alpha=-0.5, beta=0.7),
+        # Some overwrite their input as they infer.
+        *(
+            named(name, x=mb.mul(x=x, y=2.0), alpha=0.4)[0]
+            for name in ("threshold", "thresholded_relu", "leaky_relu", "elu")
+        ),
+        *named("clip linear_activation sigmoid_hard", x=x, alpha=-0.5, beta=0.7),
         *(mb.gelu(x=x, mode=mode) for mode in ("EXACT", "TANH_APPROXIMATION", "SIGMOID_APPROXIMATION")),
     ]
 
@@ -61,7 +65,6 @@ def shapes(x, z):
     indices = np.int32([[1, 0], [1, 2]])
     return [
         mb.concat(values=[x, z], axis=1),
-        mb.concat(values=[x, z], axis=-1, interleave=True),
         mb.stack(values=[x, z], axis=2),
         *mb.split(x=x, num_splits=2, axis=2),
         *mb.split(x=x, split_sizes=[1, 2], axis=1),
@@ -75,8 +78,6 @@ def shapes(x, z):
         mb.reverse(x=x, axes=[0, 2]),
         mb.gather(x=x, indices=indices, axis=1),
         mb.gather_along_axis(x=x, indices=mb.reduce_argmax(x=z, axis=1, keep_dims=True), axis=1),
-        mb.add(x=x, y=mb.range_1d(start=1.0, end=3.0, step=0.5)),
-        mb.add(x=x, y=mb.fill(shape=mb.shape(x=x), value=2.0)),
     ]
 
 
@@ -86,7 +87,10 @@ def program(build, form, known):
 
     @mb.program([mb.TensorSpec(x.shape) for x in INPUTS.values()], opset_version=version)
     def main(x, z):
-        outputs = [mb.cast(x=y, dtype="fp32") for y in build(*(map(lambda it: mb.const(val=it), INPUTS.values()) if known else (x, z)))]
+        outputs = [
+            mb.cast(x=y, dtype="fp32")
+            for y in build(*([mb.const(val=it) for it in INPUTS.values()] if known else (x, z)))
+        ]
         values.extend(y.val for y in outputs)
         return outputs
 

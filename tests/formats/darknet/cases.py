@@ -35,13 +35,18 @@ def save(folder, shape, sections, units, version):
 
 
 def in_darknet(shape, sections, units, result, folder, version=2):
-    """It takes one image, or one step, at a time, and a recurrent section keeps its state between them."""
+    """It takes one image, or one step, at a time, and a recurrent section keeps its state between them.
+
+    It ignores the stride of a convolution of size 1, which later versions put right, so no case has one.
+    """
     name, kinds = save(folder, shape, sections, units, version)
     darknet, floats = ctypes.CDLL(LIBRARY), ctypes.POINTER(ctypes.c_float)
     darknet.load_network.restype, darknet.network_predict.restype = ctypes.c_void_p, floats
     net = ctypes.c_void_p(darknet.load_network(bytes(folder / "model.cfg"), bytes(folder / "model.weights"), 0))
     x = normal(1, *shape)
-    y = [np.ctypeslib.as_array(darknet.network_predict(net, it.ctypes.data_as(floats)), result).copy() for it in x.copy()]
+    y = [
+        np.ctypeslib.as_array(darknet.network_predict(net, it.ctypes.data_as(floats)), result).copy() for it in x.copy()
+    ]
     return Case("model.cfg", [({"input": x}, {name: np.stack(y)})], kinds)
 
 
@@ -75,12 +80,6 @@ IN_DARKNET = {
         [unit(4, 6, 3, True), unit(3, 4, 3), unit(4, 3, 2)],
         (3, 5, 6),
     ),
-    "deconvolutional": (
-        IMAGE,
-        ["[deconvolutional] filters=3 size=4 stride=2 padding=1 activation=linear"],
-        [unit(4, 3, 4)],
-        (3, 16, 20),
-    ),
     "classifier": (
         IMAGE,
         [
@@ -100,37 +99,48 @@ IN_DARKNET = {
         [],
         (4, 4, 5),
     ),
-    "average": (IMAGE, ["[avgpool]"], [], (4, 1, 1)),
+    "average": (IMAGE, ["[activation] activation=leaky", "[avgpool]"], [], (4, 1, 1)),
     "shortcuts": (
         IMAGE,
-        [conv(4), conv(4), "[shortcut] from=-2 activation=leaky", conv(6, more="stride=2"), "[shortcut] from=0"],
-        [unit(4, 4, 1), unit(4, 4, 1), unit(4, 6, 1)],
+        [conv(4), conv(4), "[shortcut] from=-2 activation=leaky", conv(6, 3, more="stride=2"), "[shortcut] from=0"],
+        [unit(4, 4, 1), unit(4, 4, 1), unit(4, 6, 3)],
         (6, 4, 5),
     ),
     "yolo_v2": (
         IMAGE,
         [
             conv(4),
-            conv(3, more="stride=2"),
+            conv(3, 3, more="stride=2"),
             "[route] layers=-2",
             "[reorg] stride=2",
             "[route] layers=-1,1",
             conv(21),
             f"[region] {ANCHORS} coords=4 softmax=1 bias_match=1",
         ],
-        [unit(4, 4, 1), unit(4, 3, 1), unit(19, 21, 1)],
+        [unit(4, 4, 1), unit(4, 3, 3), unit(19, 21, 1)],
         (21, 4, 5),
     ),
     "yolo_v3": (
         IMAGE,
-        [conv(3), "[maxpool] size=2 stride=2", "[upsample] stride=2", "[route] layers=-1,0", conv(14), f"[yolo] mask=0,2 {ANCHORS}"],
+        [
+            conv(3),
+            "[maxpool] size=2 stride=2",
+            "[upsample] stride=2",
+            "[route] layers=-1,0",
+            conv(14),
+            f"[yolo] mask=0,2 {ANCHORS}",
+        ],
         [unit(4, 3, 1), unit(6, 14, 1)],
         (14, 8, 10),
     ),
     "activations": (
         (1, 4, 2, 3),
         [conv(4)]
-        + [section for kind in ACTIVATIONS for section in ("[route] layers=0", "[upsample] stride=1 scale=4", conv(2, 1, kind))]
+        + [
+            section
+            for kind in ACTIVATIONS
+            for section in ("[route] layers=0", "[upsample] stride=1 scale=4", conv(2, 1, kind))
+        ]
         + [f"[route] layers={','.join(str(3 * i + 3) for i in range(len(ACTIVATIONS)))}"],
         [unit(4, 4, 1)] + [unit(4, 2, 1)] * len(ACTIVATIONS),
         (2 * len(ACTIVATIONS), 2, 3),
@@ -144,10 +154,10 @@ IN_DARKNET = {
     "gru": (STEPS, ["[gru] output=4"], [unit(4, 4)] * 3 + [unit(3, 4)] * 3, (4,)),
     "lstm": (STEPS, ["[lstm] output=4"], [unit(4, 4)] * 4 + [unit(3, 4)] * 4, (4,)),
     "crnn": (
-        (3, 2, 4, 5),
-        ["[crnn] output_filters=3 hidden_filters=2 activation=tanh"],
-        [unit(2, 2, 3), unit(2, 2, 3), unit(2, 3, 3)],
-        (3, 4, 5),
+        (3, 2, 4, 4),  # Darknet mixes up its width and its height
+        [conv(2, 3), "[crnn] output_filters=3 hidden_filters=2 activation=tanh"],
+        [unit(2, 2, 3)] * 3 + [unit(2, 3, 3)],
+        (3, 4, 4),
     ),
 }
 
@@ -159,7 +169,14 @@ IN_OPENCV = {
     ),
     "attention": (
         (1, 4, 8, 10),
-        [conv(4), "[avgpool]", conv(4, 1, "logistic"), "[scale_channels] from=0", conv(4, 1, "logistic"), "[sam] from=-2"],
+        [
+            conv(4),
+            "[avgpool]",
+            conv(4, 1, "logistic"),
+            "[scale_channels] from=0",
+            conv(4, 1, "logistic"),
+            "[sam] from=-2",
+        ],
         [unit(4, 4, 1)] * 3,
     ),
 }

@@ -55,7 +55,7 @@ def checkpoint(build, folder):
 
 
 def old_layout(folder):
-    """As version 0.8 wrote them: attributes under "param", no statistics among the inputs, and arrays with no version."""
+    """As in version 0.8: attributes under "param", no statistics among the inputs, and arrays with no version."""
     case = checkpoint(SYMBOLS["network"], folder)
     graph = json.loads((folder / case.model).read_text())
     kept = [i for i, node in enumerate(graph["nodes"]) if "_moving_" not in node["name"]]
@@ -64,7 +64,13 @@ def old_layout(folder):
         return [[kept.index(entry[0]), entry[1]] for entry in listed if entry[0] in kept]
 
     nodes = [
-        {"op": it["op"], "param": it.get("attrs", {}) if it["inputs"] else {}, "name": it["name"], "inputs": entries(it["inputs"]), "backward_source_id": -1}
+        {
+            "op": it["op"],
+            "param": it.get("attrs", {}) if it["inputs"] else {},
+            "name": it["name"],
+            "inputs": entries(it["inputs"]),
+            "backward_source_id": -1,
+        }
         for it in (graph["nodes"][i] for i in kept)
     ]
     variables = [i for i, node in enumerate(nodes) if node["op"] == "null"]

@@ -44,13 +44,16 @@ def named(names, *operands, **attributes):
 
 @group
 def network():
-    y = s.BatchNorm(s.Convolution(x, kernel=(3, 3), num_filter=4, pad=(1, 1), name="conv"), fix_gamma=False, name="norm")
+    y = s.BatchNorm(
+        s.Convolution(x, kernel=(3, 3), num_filter=4, pad=(1, 1), name="conv"), fix_gamma=False, name="norm"
+    )
     y = s.Pooling(s.Activation(y, act_type="relu") + x, kernel=(2, 2), stride=(2, 2), pool_type="max")
     return [s.SoftmaxOutput(s.FullyConnected(s.Dropout(s.Flatten(y)), num_hidden=5, name="dense"), name="softmax")]
 
 
 @group
 def convolutions():
+    offsets = s.var("offsets")
     doubles = [s.Cast(it, "float64") for it in (x, s.var("w", shape=(4, 3, 3, 3)))]  # MKL-DNN cannot pad unevenly
     return [
         s.Convolution(x, kernel=(3, 2), num_filter=6, num_group=2, stride=(2, 1), dilate=(1, 2), no_bias=True),
@@ -59,7 +62,16 @@ def convolutions():
         s.Deconvolution(*doubles, kernel=(3, 3), num_filter=3, stride=(2, 2), target_shape=(14, 12)),
         s.Deconvolution(x, kernel=(4, 4), num_filter=2, stride=(2, 2), pad=(1, 1), no_bias=False),
         s.FullyConnected(x, num_hidden=3, flatten=False, no_bias=True),
-        contrib.DeformableConvolution(x, s.var("offsets"), kernel=(2, 2), num_filter=3),
+        contrib.DeformableConvolution(x, offsets, kernel=(2, 2), num_filter=3),
+        contrib.DeformableConvolution(
+            x,
+            s.slice(offsets, (0, 0, 0, 0), (2, 8, 4, 4)),
+            kernel=(2, 2),
+            num_filter=2,
+            stride=(2, 2),
+            pad=(1, 1),
+            dilate=(2, 1),
+        ),
         s.Correlation(x, z, kernel_size=1, max_displacement=1, pad_size=1),
     ]
 
@@ -116,7 +128,7 @@ def norms():
 def functions():
     return [
         *(s.Activation(a, act_type=kind) for kind in ("sigmoid", "tanh", "softrelu", "softsign")),
-        *(s.LeakyReLU(a, act_type=kind) for kind in ("leaky", "prelu", "rrelu", "elu", "selu", "gelu")),
+        *(s.LeakyReLU(a, act_type=kind)[0] for kind in ("leaky", "prelu", "rrelu", "elu", "selu", "gelu")),
         *named("negative abs sign cbrt rcbrt square reciprocal exp expm1 sin cos tan arctan sinh cosh tanh arcsinh", a),
         *named("erf degrees radians relu sigmoid softsign hard_sigmoid identity BlockGrad zeros_like ones_like", a),
         *named("sqrt rsqrt log log1p log2 log10 arcsin arccos arctanh erfinv gammaln", fraction),
@@ -153,6 +165,7 @@ def reductions():
         s.norm(a, ord=1, axis=1),
         *named("argmax argmin sort argsort topk", a, axis=0),
         s.topk(a, k=2, ret_typ="both", is_ascend=True),
+        s.topk(a, k=2, ret_typ="value"),
         s.dot(a, b, transpose_b=True),
         s.dot(x, s.transpose(z)).sum(axis=(1, 4)),
         s.batch_dot(steps, steps, transpose_b=True),
@@ -170,6 +183,7 @@ def shapes():
         s.concat(a, row, dim=0),
         s.stack(a, b, axis=1),
         s.split(a, 3, axis=0, squeeze_axis=True),
+        s.split(a, 1),
         s.slice(x, (None, 3, -4), (1, 0, None), (None, -2, 1)),
         s.slice_like(a, indices),
         s.tile(a, (2, 1, 2)),

@@ -1,4 +1,4 @@
-"""What OneFlow 0.9 saves and runs. Each graph is a case as a model.pb, and as a model.mlir if OneFlow can write that."""
+"""What OneFlow 0.9 saves and runs. Each graph is a model.pb, and a model.mlir if OneFlow can write that."""
 
 import ctypes
 import functools
@@ -35,7 +35,7 @@ class Graph(nn.Graph):
         return self.model(x, z)
 
 
-def make(layers, form, folder):
+def make(layers, form, has_text, folder):
     model = Model(layers()).eval()
     for i, (name, tensor) in enumerate(model.state_dict().items()):
         if tensor.dtype == flow.float32:
@@ -44,8 +44,11 @@ def make(layers, form, folder):
     graph, inputs = Graph(model), [normal(seed, 2, 4, 5, 6) for seed in (0, 1)]
     outputs = [y.numpy() for y in graph(*map(flow.tensor, inputs))]
     job = graph._forward_job_proto
-    flow.save(graph if form == "mlir" else {f"model.{k}": v for k, v in model.state_dict().items()}, folder / "model")
+    for op in job.net.op:
+        op.ClearField("loc")  # a path
+    flow.save(graph, folder / "model") if has_text else (folder / "model").mkdir()
     if form == "pb":
+        (folder / "model/model.mlir").unlink(missing_ok=True)
         (folder / "model/model.pb").write_bytes(job.SerializeToString())
 
     def ports(kind, arrays):
@@ -66,7 +69,16 @@ def of_both(names):
 
 GRAPHS = {
     "network": lambda: [
-        nn.Sequential(nn.Conv2d(4, 4, 3, padding=1), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Dropout(), nn.Flatten(), nn.Linear(24, 3), nn.Softmax(1))
+        nn.Sequential(
+            nn.Conv2d(4, 4, 3, padding=1),
+            nn.BatchNorm2d(4),
+            nn.ReLU(),
+            nn.MaxPool2d(2),
+            nn.Dropout(),
+            nn.Flatten(),
+            nn.Linear(24, 3),
+            nn.Softmax(1),
+        )
     ],
     "convolutions": lambda: [
         nn.Conv2d(4, 6, (3, 2), (2, 1), (1, 0), (1, 2), groups=2, bias=False),
@@ -109,7 +121,10 @@ GRAPHS = {
     ],
     "arithmetic": lambda: [
         *of_both("add sub mul div maximum minimum eq ne lt le gt ge"),
-        *(lambda x, z, c=c: c(x, 0.5) for c in (flow.add, flow.mul, flow.div, flow.eq, flow.ne, flow.lt, flow.le, flow.gt, flow.ge)),
+        *(
+            lambda x, z, c=c: c(x, 0.5)
+            for c in (flow.add, flow.mul, flow.div, flow.eq, flow.ne, flow.lt, flow.le, flow.gt, flow.ge)
+        ),
         lambda x, z: (x + z) ** 2,
         lambda x, z: flow.maximum(x, z) - flow.minimum(x, z),
         lambda x, z: x.abs() ** z,
@@ -149,4 +164,4 @@ ONLY_BINARY = {"shrinking"}
 def cases():
     for name, layers in GRAPHS.items():
         for form in ["pb"] if name in ONLY_BINARY else ["pb", "mlir"]:
-            yield f"{name}-{form}", functools.partial(make, layers, form)
+            yield f"{name}-{form}", functools.partial(make, layers, form, name not in ONLY_BINARY)
