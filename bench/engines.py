@@ -3,6 +3,8 @@
 Each is imported only where it is used, so that a process's memory holds one engine alone.
 """
 
+from __future__ import annotations  # MXNet's exporter imports this in Python 3.9
+
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

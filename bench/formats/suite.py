@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,8 +55,10 @@ class Network:
         return self.folder / f"{framework.name}.npz"
 
     def save_samples(self, framework: Framework, samples: list[Sample]) -> None:
-        arrays = {f"{i}.{name}": x for i, it in enumerate(samples) for name, x in {**it.inputs, **it.expected}.items()}
-        np.savez(self.samples_file(framework), allow_pickle=False, **arrays)
+        arrays: dict[str, Any] = {
+            f"{i}.{name}": x for i, it in enumerate(samples) for name, x in {**it.inputs, **it.expected}.items()
+        }
+        np.savez(self.samples_file(framework), **arrays)
 
     def samples(self, framework: Framework) -> list[Sample]:
         """With that framework's outputs. The first two have the sizes that are timed; any others have other lengths."""
