@@ -6,14 +6,14 @@ from typing import Any
 
 from bench.accuracy import Tensors
 from bench.engines import Engine, Run, Shapes
-from bench.formats.suite import KERAS, PYTORCH
+from bench.formats.suite import KERAS, PYTORCH, missing_shapes
 from bench.suite import Model
 
 
 def compile_kiln(model: Model, inputs: Tensors, artifact: Path) -> None:
     import kiln
 
-    ports = kiln.read(model.path).inputs
+    ports = kiln.read(model.path, shapes=missing_shapes(model.path)).inputs
     shapes = {port.name: x.shape for port, x in zip(ports, inputs.values(), strict=True)}
     kiln.compile(model.path, shapes=shapes).save(artifact)
 

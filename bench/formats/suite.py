@@ -22,6 +22,11 @@ FILES = {
 }
 
 
+def missing_shapes(file: Path) -> dict[str, tuple[int, ...]]:
+    """Only MXNet's files do not have them."""
+    return {"data": (1, 3, 224, 224)} if file.name == FILES["mxnet"] else {}
+
+
 @dataclass(frozen=True)
 class Framework:
     name: str  # bench/formats/export_NAME.py saves its networks

@@ -111,6 +111,10 @@ struct Services {
   void (*delegate)(Call*, const char* text, const std::int64_t* words, void* const* buffers);
 };
 
+/// The routine that runs a plug-in's operator. Its first operand is `plugins::Use::words`, and the others are the
+/// inputs.
+inline constexpr const char* kOperatorRoutine = "operator";
+
 /// A control character, which `quote` keeps out of the names in a message.
 inline constexpr char kPlaceholder = '\x01';
 

@@ -38,7 +38,8 @@ Device choose(const std::vector<Device>& devices) {
     for (std::size_t i = 0; i < devices.size(); ++i) {
       if (to_string(i) == wanted) return devices[i];
     }
-    fail("KILN_OPENCL_DEVICE is ", quote(wanted), ", but the devices have the numbers 0 to ", devices.size() - 1);
+    fail("KILN_OPENCL_DEVICE is ", quote(wanted), ", but the devices have the numbers 0 to ", devices.size() - 1,
+         "; without it, `kiln devices` lists them");
   }
   return std::ranges::min(devices, {}, [](const Device& device) {
     return std::pair(!device.problem().empty(),

@@ -97,9 +97,12 @@ class MessageReader {
       expect_intact(Wire::GetTagWireType(tag) ==
                     Wire::WireTypeForFieldType(static_cast<Wire::FieldType>(field->type())));
       if (!is_floats(*field)) return items_[field->number()].push_back(stream.number(*field));
-      std::array<std::byte, 4> one{};
-      expect_intact(stream.ReadRaw(one.data(), one.size()));
-      append(floats_[field->number()], one);
+      Floats& floats = floats_[field->number()];
+      append(floats, {});
+      do {
+        floats.joined.resize(floats.joined.size() + sizeof(float));
+        expect_intact(stream.ReadRaw(&floats.joined[floats.joined.size() - sizeof(float)], sizeof(float)));
+      } while (stream.ExpectTag(tag));
     }
   }
 

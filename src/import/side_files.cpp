@@ -75,7 +75,7 @@ std::string SideFiles::resolve(const std::string& location) const {
     fail("the external data ", quote(location), R"( must be a relative path without "..")");
   }
   if (weights_ && !fs::is_directory(real_path(*weights_))) {
-    if (files_.empty()) return *weights_;
+    if (files_.empty() || files_.contains(location)) return *weights_;
     fail("the model has several files of external data, so ", quote(*weights_), " must be their folder");
   }
   if (!weights_ && !model_path_) {

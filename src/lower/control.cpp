@@ -175,6 +175,13 @@ Addresses emit_external(loop::Builder& builder, const Node& node, const Addresse
   return addresses;
 }
 
+/// A plug-in's operator is listed, since the artifact then needs that.
+Addresses emit_routine(Entry& entry, const Node& node, const Addresses& operands) {
+  if (node.attributes.text("routine") == abi::kOperatorRoutine)
+    entry.result.launches.push_back({"plug-in operator", node.origins});
+  return emit_external(entry.builder, node, operands);
+}
+
 void emit_delegated(Entry& entry, const Node& node, Addresses buffers, const Addresses& room) {
   loop::Builder& builder = entry.builder;
   buffers.insert(buffers.end(), room.begin(), room.end());
@@ -191,7 +198,7 @@ Addresses emit_node(Entry& entry, const Node& node, const Addresses& operands, c
     case Primitive::kIf: return emit_if(entry, node, operands);
     case Primitive::kWhile: return emit_while(entry, node, operands);
     case Primitive::kExternal:
-      if (!ops::is_delegated(node)) return emit_external(entry.builder, node, operands);
+      if (!ops::is_delegated(node)) return emit_routine(entry, node, operands);
       emit_delegated(entry, node, operands, room);
       break;
     case Primitive::kCheck: emit_check(entry.builder, node); break;

@@ -13,9 +13,6 @@
 
 namespace kiln::plugins {
 
-/// The routine that runs one. Its first operand is `Use::words`, and the others are the inputs.
-inline constexpr const char* kOperatorRoutine = "operator";
-
 using AttributeValue = std::variant<std::vector<std::int64_t>, std::vector<double>, std::string>;
 
 struct Use {

@@ -32,7 +32,8 @@ std::map<std::string, const T*> with(std::map<std::string, const T*> known, std:
   for (const T& item : more) {
     if (item.name == nullptr || !is_whole(item)) fail("one of its back ends or operators lacks a member");
     if (known.emplace(item.name, &item).first->second != &item)
-      fail("another plug-in has ", quote(item.name), " already");
+      fail("another plug-in has ", quote(item.name),
+           " already; if that is one of Kiln's, load yours before it is used, or rename it");
   }
   return known;
 }

@@ -35,7 +35,7 @@ constexpr std::array kRoutines{
 
 void run(std::string_view name, std::span<const abi::Tensor> operands, std::span<abi::Tensor> results,
          const Allocate& allocate, Peers* peers) {
-  if (name == plugins::kOperatorRoutine) return plugin_operator(operands, results, allocate);
+  if (name == abi::kOperatorRoutine) return plugin_operator(operands, results, allocate);
   const auto* routine = std::ranges::find(kRoutines, name, &Routine::name);
   if (routine == kRoutines.end()) unsupported("this version of Kiln has no routine ", quote(name));
   if (operands.size() != routine->operand_count || results.size() != routine->result_count) {

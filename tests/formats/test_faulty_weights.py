@@ -99,8 +99,18 @@ def test_weights_are_no_model_but_may_lie_elsewhere(saved, tmp_path, suite, name
     folder = shutil.copytree(saved(suite) / name, tmp_path / name)
     with pytest.raises(kiln.Error, match=r"pass (the|its) "):
         kiln.read(folder / file)
+    (tmp_path / "damaged").write_bytes((folder / file).read_bytes()[:-5])
+    with pytest.raises(kiln.Error, match=r"truncated|too short|too soon"):
+        kiln.read(folder / Case.load(folder).model, weights=tmp_path / "damaged")
     (folder / file).rename(tmp_path / "moved")
     case = Case.load(folder)
     case.options["weights"] = "../moved"
     case.save(folder)
     replay(folder, "reference")
+
+
+def test_a_symbol_does_not_take_the_weights_of_another(saved, tmp_path):
+    folder = shutil.copytree(saved("mxnet") / "network", tmp_path / "network")
+    (folder / "model-0012.params").rename(folder / "other-0012.params")
+    with pytest.raises(kiln.Error, match="is missing"):
+        replay(folder)

@@ -5,7 +5,7 @@ import pytest
 import kiln
 from bench.accuracy import error
 from bench.formats.export import export
-from bench.formats.suite import NETWORKS
+from bench.formats.suite import NETWORKS, missing_shapes
 from bench.oracle import LEAST_DISTANCE, SamplePair
 from tests.formats.__main__ import check, make
 from tests.formats.suites import SUITES, descriptions
@@ -32,6 +32,6 @@ def test_a_network_matches_its_framework(network, framework, format):
     export([network])
     samples = network.samples(framework)
     assert SamplePair(*samples[:2]).distance >= LEAST_DISTANCE
-    model = kiln.compile(network.file(format))
+    model = kiln.compile(network.file(format), shapes=missing_shapes(network.file(format)))
     for sample in samples:
         assert error({"output": model(*sample.inputs.values())}, sample.expected) <= 1

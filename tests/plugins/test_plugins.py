@@ -155,6 +155,7 @@ def test_an_artifact_needs_its_plugin_from_the_command_or_from_c(plugin, tmp_pat
     kiln.compile(onnx_model(REPEAT), shapes={"x": (1, 3)}).save(path)
     assert 'needs the operator "example.Repeat"' in refusal("run", path, code=UNSUPPORTED)
     succeed("run", path, "--plugin", plugin)
+    assert '"plug-in operator" for' in succeed("inspect", path).stdout
 
     runtime, model, context = ctypes.CDLL(KILN.with_name("libkiln_runtime.so")), ctypes.c_void_p(), ctypes.c_void_p()
     x, shape = (ctypes.c_float * 3)(), (ctypes.c_int64 * 2)(1, 3)

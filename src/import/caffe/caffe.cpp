@@ -50,7 +50,7 @@ Layer layer_of(const Datum& given) {
   Layer layer{text_or_empty(given["name"]), given.at("type").text(), names_of(given["bottom"]), names_of(given["top"])};
   const std::set<std::string_view> read{"name", "type", "bottom", "top", "include", "exclude"};
   for (const auto& [name, value] : given.fields()) {
-    if (read.contains(name)) continue;
+    if (read.contains(name) || (name == "phase" && value.text() == "TEST")) continue;
     for (const auto& field : name.ends_with("_param") ? value.fields() : Datum::Fields{{name, value}}) {
       if (!kIgnored.contains(field.first)) layer.attributes.push_back(field);
     }

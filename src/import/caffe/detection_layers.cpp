@@ -79,7 +79,8 @@ Value detection_output(Call& call) {
   const Value priors = split_axis(select_along(of_rank(call.input(2), 3), 0, 0), 1, 4);
   const std::int64_t classes = call.integer("num_classes");
   const Shape each{batch, priors.dim(1), call.flag("share_location", true) ? 1 : classes, 4};
-  const Value boxes = decoded(call, swap_axes(reshape(call.input(0), each), 1, 2), priors);
+  Value boxes = decoded(call, swap_axes(reshape(call.input(0), each), 1, 2), priors);
+  if (call.flag("clip")) boxes = clamp(boxes, 0, 1);
   const Value scores = swap_axes(reshape(call.input(1), {batch, priors.dim(1), classes}), 1, 2);
   const Value labels = coordinate(graph, scores.shape(), 1);
   const Value is_background = equal(labels, scalar_like(labels, call.integer("background_label_id", 0)));

@@ -1,4 +1,5 @@
 // The layers that have no blobs.
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -74,15 +75,16 @@ Value dropout(Call& call) {
 
 Value eltwise(Call& call) {
   Values operands = call.inputs();
+  const auto combiner = call.choice<Function>("operation", {{"SUM", kAdd}, {"PROD", kMul}, {"MAX", kMax}});
   const std::vector<double> factors = call.all_reals("coeff");
   if (!factors.empty() && factors.size() != operands.size()) fail("it needs a coeff for each input");
   for (std::size_t i = 0; i < operands.size(); ++i) {
     operands[i] = require_shape(operands[i], operands[0].shape(),
                                 {"its inputs ", operands[0].shape(), " and ", operands[i].shape(), " differ"});
-    if (!factors.empty()) operands[i] = affine(operands[i], factors[i], 0);
+    if (!factors.empty() && combiner == kAdd) operands[i] = affine(operands[i], factors[i], 0);
   }
   call.ignore("stable_prod_grad");
-  return fold(call.choice<Function>("operation", {{"SUM", kAdd}, {"PROD", kMul}, {"MAX", kMax}}), operands);
+  return fold(combiner, operands);
 }
 
 Value axpy(Call& call) { return aligned_at(call.input(0), call.input(1), 0) * call.input(1) + call.input(2); }

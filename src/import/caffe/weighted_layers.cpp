@@ -158,8 +158,8 @@ Values blobs(Call& call, const std::vector<Shape>& shapes) {
   const Datum::List stored = items_of(call.attribute("blobs"));
   if (stored.empty() && !shapes.empty())
     fail(
-        "its weights are missing\n  put the .caffemodel that has them beside the model, or pass it with weights= or "
-        "--weights");
+        "its weights are missing: no .caffemodel was found, or it has no layer of this name"
+        "\n  put the right one beside the model, or pass it with weights= or --weights");
   if (stored.size() != shapes.size()) fail("it needs ", shapes.size(), " blobs, but the weights have ", stored.size());
   Values values;
   for (std::size_t i = 0; i < shapes.size(); ++i) {

@@ -25,6 +25,13 @@ const std::set<std::string_view> kIgnored{
 const std::set<std::string_view> kWeighted{"Conv",         "ConvRelu",  "ConvTranspose", "FC",
                                            "FCTransposed", "SpatialBN", "InstanceNorm",  "PRelu"};
 
+/// Helpers give an order to operators that have no use for one.
+struct OperatorCall : Call {
+  OperatorCall(Draft& draft, const Layer& layer, Items inputs) : Call(draft, layer, std::move(inputs)) {
+    ignore("order");
+  }
+};
+
 bool is_text(Bytes bytes) {
   return starts_with_field(text_of(bytes),
                            {"name", "op", "type", "device_option", "arg", "external_input", "external_output"}) &&
@@ -91,12 +98,21 @@ Datum read_init_net(const ModelFile& file, const ReadOptions& options) {
   return {};
 }
 
-/// An exporter also fills each input, with a constant, so that the blob exists. It is what the first operator reads
-/// first.
+/// An exporter also fills each input, so that the blob exists: with one zero, or with a constant that it gives no
+/// value.
 bool is_placeholder(const Layer& filler, const std::vector<Layer>& layers, const ReadOptions& options) {
+  const Datum arguments = filler.attributes;
+  const Ints shape = integers_of(arguments["shape"]);
   const auto reads_first = [&](const Layer& layer) { return !layer.inputs.empty() && layer.inputs[0] == filler.name; };
-  return options.shapes.contains(filler.name) ||
-         (filler.type == "ConstantFill" && std::ranges::any_of(layers, reads_first));
+  if (options.shapes.contains(filler.name)) return true;
+  if (filler.type == "GivenTensorFill" && shape == Ints{1, 1}) {
+    const Tensor values = floats_of(arguments["values"]);
+    return values.size() == 1 && values.float_at(0) == 0 && !std::ranges::any_of(layers, [&](const Layer& layer) {
+             return kWeighted.contains(layer.type) && !reads_first(layer) &&
+                    std::ranges::count(layer.inputs, filler.name) > 0;
+           });
+  }
+  return filler.type == "ConstantFill" && arguments["value"].is_null() && std::ranges::any_of(layers, reads_first);
 }
 
 /// The blobs that are read before they are written are inputs. Without `external_output`, those never read are outputs.
@@ -111,7 +127,9 @@ void find_ports(Network& net, const Names& outputs) {
       std::erase(unread, name);
     }
     known.insert(layer.outputs.begin(), layer.outputs.end());
-    unread.push_back(layer.name);
+    // The later outputs of the others are for training.
+    const auto end = layer.type == "Split" || layer.outputs.empty() ? layer.outputs.end() : layer.outputs.begin() + 1;
+    unread.insert(unread.end(), layer.outputs.begin(), end);
   }
   for (const std::string& name : outputs.empty() ? unread : outputs) net.outputs.push_back({name, name});
 }
@@ -141,7 +159,7 @@ Graph read(const ModelFile& file, const ReadOptions& options) {
   find_ports(net, names_of(predict["external_output"]));
   expect_weights(net, options, kWeighted,
                  "\n  put the init net that fills it beside the model, or pass that with weights= or --weights");
-  return translate(net, options, dialect_of<Call>("operator", find_operator));
+  return translate(net, options, dialect_of<OperatorCall>("operator", find_operator));
 }
 
 void refuse_weights(const ModelFile& file) {

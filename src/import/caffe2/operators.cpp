@@ -16,7 +16,6 @@ Value second_operand(Call& call) {
   const Value b = call.input(1);
   const std::int64_t axis =
       call.has("axis_str") ? call.text("order", "NCHW").find(call.text("axis_str")) : call.integer("axis", -1);
-  call.ignore("order");
   return call.flag("broadcast") && axis != -1 && product(b.shape()) != 1 ? aligned_at(b, call.input(0), axis) : b;
 }
 
@@ -34,7 +33,6 @@ template <bool is_transposed>
 Value fully_connected(Call& call) {
   const Value x = merge_axes(call.input(0), call.integer("axis", 1), -1);
   const Value weights = as_matrix(call.input(1), call.integer("axis_w", 1));
-  call.ignore("order");
   return dense(x, is_transposed ? transpose(weights, {1, 0}) : weights, call.input(2));
 }
 
@@ -54,11 +52,6 @@ Value multiply_batches(Call& call) {
 
 Ints axes_from(Call& call) { return axes_between(call.axis("axis", call.input(0), 1), call.input(0).rank()); }
 
-Value softmax_from(Call& call) {
-  call.ignore("order");
-  return softmax(call.input(0), axes_from(call));
-}
-
 Value layer_norm(Call& call) {
   const Ints axes = axes_from(call);
   const Value y = standardize(call.input(0), axes, call.real("epsilon", 1e-5));
@@ -77,15 +70,9 @@ Value normalize_planes(Call& call) {
 }
 
 Value dropout(Call& call) {
-  call.ignore({"ratio", "order"});
+  call.ignore("ratio");
   if (!call.flag("is_test")) unsupported("it must have is_test");
   return call.input(0);
-}
-
-template <Value (*function)(Value)>
-Value in_any_order(Call& call) {
-  call.ignore("order");
-  return function(call.input(0));
 }
 
 std::int64_t joining_axis(Call& call) { return call.integer("axis", has_channels_last(call) ? 3 : 1); }
@@ -157,9 +144,9 @@ Rows tensor_operators() {
       {"Max", folded<kMax>},
       {"Min", folded<kMin>},
       {"Mean", [](Call& call) { return folded<kAdd>(call) / call.input_count(); }},
-      {"Relu", in_any_order<relu>},
-      {"Sigmoid", in_any_order<sigmoid>},
-      {"Tanh", in_any_order<ops::tanh>},
+      {"Relu", applied<relu>},
+      {"Sigmoid", applied<sigmoid>},
+      {"Tanh", applied<ops::tanh>},
       {"LeakyRelu", [](Call& call) { return leaky_relu(call.input(0), call.real("alpha", 0.01)); }},
       {"Elu", [](Call& call) { return elu(call.input(0), call.real("alpha", 1)); }},
       {"Clip",
@@ -182,7 +169,7 @@ Rows tensor_operators() {
       {"FCTransposed", fully_connected<true>},
       {"MatMul", multiply_matrices},
       {"BatchMatMul", multiply_batches},
-      {"Softmax", softmax_from},
+      {"Softmax", [](Call& call) { return softmax(call.input(0), axes_from(call)); }},
       {"LayerNorm", layer_norm},
       {"Normalize", normalize},
       {"NormalizePlanarYUV", normalize_planes},

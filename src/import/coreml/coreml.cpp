@@ -87,6 +87,7 @@ Value enter(Call& call) {
 Value leave(Call& call) {
   const Datum& feature = call.attribute("feature");
   Value y = cast(call.input(0), dtype_of(feature));
+  if (!feature["image"].is_null() && integer_or_zero(feature["image"]["colors"]) <= kBlueFirst) y = clamp(y, 0, 255);
   const Shape declared = to_shape(shape_of(feature));
   const bool has_five_axes = call.flag("has_five_axes") && y.rank() == 5;
   if (!has_five_axes && feature["image"].is_null()) return y;

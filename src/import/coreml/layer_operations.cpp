@@ -5,6 +5,7 @@
 #include "import/coreml/operations.h"
 #include "ops/attention.h"
 #include "ops/blocks.h"
+#include "ops/grid_sampling.h"
 #include "ops/operands.h"
 #include "ops/recurrent_cells.h"
 #include "ops/resize.h"
@@ -154,6 +155,17 @@ Value resize_by_mode(Operation& call) {
                                                             {"UNALIGN_CORNERS", Grid::kCenters}}));
 }
 
+Value resample(Operation& call) {
+  using enum GridSampling::Outside;
+  if (call.text("coordinates_mode") != "normalized_minus_one_to_one" || call.known_real("padding_value", 0) != 0)
+    unsupported("its coordinates must run from -1 to 1, and its padding be 0");
+  return grid_sample(call.x(), call.operand("coordinates"),
+                     {call.choice<Interpolation>("sampling_mode", {{"bilinear", Interpolation::kLinear}}),
+                      call.choice<GridSampling::Outside>(
+                          "padding_mode", {{"constant", kZeros}, {"border", kEdge}, {"reflection", kReflection}}),
+                      call.is("align_corners")});
+}
+
 /// A bidirectional one has the states and the outputs of its two directions side by side.
 Values lstm_layer(Operation& call) {
   const auto activation = [&](const char* role, const char* usual) -> Activation {
@@ -270,6 +282,7 @@ OperationRows layer_operations() {
        [](Operation& call) {
          return space_to_depth(call.x(), call.known_integer("block_size"), DepthOrder::kBlockFirst);
        }},
+      {"resample", resample},
       {"lstm", lstm_layer},
       {"classify", classify},
       {"constexpr_cast",

@@ -18,4 +18,6 @@ Value kept_norm(Value x, const Ints& axes) {
 inline Value kept_mean(Value x, const Ints& axes) { return ops::mean(x, axes, ops::kKeepDims); }
 inline Value kept_log_sum_exp(Value x, const Ints& axes) { return ops::log_sum_exp(x, axes, ops::kKeepDims); }
 
+inline Value kept_sum_of_squares(Value x, const Ints& axes) { return ops::sum(x * x, axes, ops::kKeepDims); }
+
 }  // namespace kiln::coreml

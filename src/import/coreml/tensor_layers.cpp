@@ -210,6 +210,7 @@ Rows tensor_layers() {
       {"reduceL1", reduce_axes<kept_norm<1>>},
       {"reduceL2", reduce_axes<kept_norm<2>>},
       {"reduceLogSumExp", reduce_axes<kept_log_sum_exp>},
+      {"reduceSumSquare", reduce_axes<kept_sum_of_squares>},
       {"argMax", arg_reduction<kMax>},
       {"argMin", arg_reduction<kMin>},
       {"topK", top_k},

@@ -5,6 +5,7 @@
 #include "import/coreml/reductions.h"
 #include "ops/lookups.h"
 #include "ops/ordering.h"
+#include "ops/sorting.h"
 
 namespace kiln::coreml {
 namespace {
@@ -143,6 +144,24 @@ Value indices_of(Operation& call) {
   return cast(call.operand("indices"), DType::kInt64);
 }
 
+std::optional<Function> combiner_named(Operation& call) {
+  return call.choice<std::optional<Function>>(
+      "mode", {{"add", kAdd}, {"update", {}}, {"mul", kMul}, {"max", kMax}, {"min", kMin}});
+}
+
+Value scatter_slices(Operation& call) {
+  const std::int64_t axis = call.known_integer("axis", 0);
+  const Value table = move_axis(call.operand("data"), axis, 0);
+  return move_axis(
+      scatter(table, move_axis(call.operand("updates"), axis, 0), {of_rank(indices_of(call), 1)}, combiner_named(call)),
+      0, axis);
+}
+
+Value scatter_nd(Operation& call) {
+  const Value table = call.operand("data");
+  return scatter(table, call.operand("updates"), tuple_indices(table, indices_of(call)), combiner_named(call));
+}
+
 Value fill(Operation& call) {
   return broadcast_to(call.optional_operand("value") ? call.operand("value") : scalar(call.graph(), DType::kFloat32, 0),
                       call.optional_operand("shape") ? call.extents("shape") : call.operand("ref_tensor").shape());
@@ -233,6 +252,7 @@ OperationRows tensor_operations() {
       {"reduce_l1_norm", reduce_axes<kept_norm<1>>},
       {"reduce_l2_norm", reduce_axes<kept_norm<2>>},
       {"reduce_log_sum_exp", reduce_axes<kept_log_sum_exp>},
+      {"reduce_sum_square", reduce_axes<kept_sum_of_squares>},
       {"reduce_argmax", arg_reduction<kMax>},
       {"reduce_argmin", arg_reduction<kMin>},
       {"topk", top_k},
@@ -269,6 +289,12 @@ OperationRows tensor_operations() {
       {"range_1d",
        [](Operation& call) {
          return range(call.evaluator(), call.operand("start"), call.operand("end"), call.operand("step"));
+       }},
+      {"scatter", scatter_slices},
+      {"scatter_nd", scatter_nd},
+      {"argsort",
+       [](Operation& call) {
+         return cast(sort_positions(call.x(), call.known_axis(-1), !call.is("ascending")), DType::kInt32);
        }},
       {"fill", fill},
       {"fill_like", fill},

@@ -92,9 +92,10 @@ Network network_of(const std::vector<Layer>& sections) {
                   [](const auto& option) { return option.first == "layers" || option.first == "from"; });
     layer.outputs = {layer.name};
     if (is_among(layer, {"yolo", "region"})) net.outputs.push_back({layer.name, layer.name});
-    if (layer.type == "cost") continue;
+    if (layer.type == "cost") layer.attributes.clear();
     net.layers.push_back(std::move(layer));
   }
+  while (!net.layers.empty() && net.layers.back().type == "cost") net.layers.pop_back();
   if (net.outputs.empty() && !net.layers.empty())
     net.outputs.push_back({net.layers.back().name, net.layers.back().name});
   return net;
@@ -113,7 +114,7 @@ Graph read(const ModelFile& file, const ReadOptions& options) {
   const Network net = network_of(parse_sections(without_byte_order_mark(text_of(file.bytes))));
   SideFiles files(file, options);
   const std::optional<std::string> location = files.weights_like(".weights");
-  Weights weights(location ? files.open(*location) : nullptr);
+  Weights weights(location ? files.open(*location) : nullptr, location ? files.resolve(*location) : "");
   const Dialect dialect = dialect_of<Section>("section", find_section, weights);
 
   // The file has neither names nor shapes, so all sections must take their weights, at the sizes that are declared.

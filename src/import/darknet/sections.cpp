@@ -157,6 +157,7 @@ Rows plain_sections() {
           {"activation", [](Section& call) { return call.activated(call.input(0), "linear"); }},
           {"softmax", softmax_groups},
           {"dropout", dropout},
+          {"cost", [](Section& call) { return call.input(0); }},
           {"yolo", yolo},
           {"region", region}};
 }

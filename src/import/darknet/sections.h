@@ -15,6 +15,9 @@ class Section : public network::Call {
   Value take(const std::string& role, const Shape& shape) {
     return weight(weights_.take(layer().name, role, product(shape).value()), shape, role);
   }
+  Value take_matrix(const std::string& role, const Shape& shape) {
+    return weights_.are_transposed() ? ops::transpose(take(role, {shape[1], shape[0]}), {1, 0}) : take(role, shape);
+  }
   Value image() { return input(0).rank() == 2 ? ops::expand_dims(input(0), {2, 3}) : input(0); }
   Value activated(Value x, const std::string& fallback);
 

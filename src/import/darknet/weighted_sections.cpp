@@ -38,7 +38,7 @@ struct Unit {
 /// The biases come first. A convolution has its weights last, and a connected layer its statistics.
 Unit take_unit(Section& call, const std::string& prefix, const Shape& shape, const Dim& outputs) {
   Unit unit{.bias = call.take(prefix + "biases", {outputs})};
-  if (shape.size() == 2) unit.weights = call.take(prefix + "weights", shape);
+  if (shape.size() == 2) unit.weights = call.take_matrix(prefix + "weights", shape);
   for (const char* role : {"scales", "means", "variances"}) {
     if (call.flag("batch_normalize")) unit.statistics.push_back(call.take(prefix + role, {outputs}));
   }

@@ -2,16 +2,16 @@
 
 namespace kiln::darknet {
 
-Weights::Weights(const std::shared_ptr<const MappedFile>& file) try {
+Weights::Weights(const std::shared_ptr<const MappedFile>& file, const std::string& path) try : name_(quote(path)) {
   if (!file) return;
   ByteCursor& cursor = cursor_.emplace(file);
   const auto major = cursor.number<std::uint32_t>();
   const auto minor = cursor.number<std::uint32_t>();
-  if (major >= 1000 || minor >= 1000) unsupported("they are not Darknet's, or are from before 2016");
+  are_transposed_ = major > 1000 || minor > 1000;
   // The revision, and how many images it has seen.
-  cursor.take(4 + (10 * major + minor >= 2 ? 8 : 4));
+  cursor.take(4 + (!are_transposed_ && 10 * major + minor >= 2 ? 8 : 4));
 } catch (const Error& error) {
-  throw error.within("cannot read its weights");
+  throw error.within(cat("cannot read ", quote(path)));
 }
 
 Tensor Weights::take(const std::string& section, const std::string& role, std::int64_t count) {
@@ -20,14 +20,15 @@ Tensor Weights::take(const std::string& section, const std::string& role, std::i
     fail("its weights are missing\n  put the .weights file beside the model, or pass it with weights= or --weights");
   const std::int64_t left = cursor_->bytes_left() / 4;
   if (count > left)
-    fail("the weights are too short: it needs ", count, " numbers for its ", role, ", and ", left, " are left");
+    fail("the weights in ", name_, " are too short: it needs ", count, " numbers for its ", role, ", and ", left,
+         " are left");
   last_section_ = section;
   return taken_.emplace(std::pair(section, role), cursor_->tensor(DType::kFloat32, {count})).first->second;
 }
 
 void Weights::finish() const {
   if (cursor_ && cursor_->bytes_left() > 0)
-    fail("the weights are too long: ", cursor_->bytes_left(), " bytes are left after those of section ",
+    fail("the weights in ", name_, " are too long: ", cursor_->bytes_left(), " bytes are left after those of section ",
          quote(last_section_));
 }
 

@@ -100,6 +100,17 @@ Value box_nms(Call& call) {
   return reshape(valid_rows_first(rows, stays).rows, call.input(0).shape());
 }
 
+/// A `clip` limits how far a box grows.
+Value box_decode(Call& call) {
+  const Value scales =
+      vector_of(call.graph(), {call.real("std0", 1), call.real("std1", 1), call.real("std2", 1), call.real("std3", 1)});
+  const double limit = call.real("clip", -1) > 0 ? call.real("clip") : INFINITY;
+  const Value deltas = minimum(call.input(0) * scales, vector_of(call.graph(), {INFINITY, INFINITY, limit, limit}));
+  if (call.choice<bool>("format", {{"center", false}, {"corner", true}})) return decode_boxes(call.input(1), deltas, 0);
+  const Values halves = split_evenly(call.input(1), -1, 2);
+  return decode_boxes(concat({halves[0] - halves[1] / 2, halves[0] + halves[1] / 2}, -1), deltas, 0);
+}
+
 Regions regions_of(Call& call) {
   return numbered_regions(call.input(1), call.real("spatial_scale"), call.per_axis("pooled_size", 2));
 }
@@ -170,7 +181,7 @@ Rows detection_operators() {
           {"boxnms", box_nms},           {"roipooling", roi_pooling},
           {"roialign", aligned_pooling}, {"proposal", propose},
           {"multiproposal", propose},    {"deformableconvolution", deformable_convolution},
-          {"correlation", correlate}};
+          {"correlation", correlate},    {"boxdecode", box_decode}};
 }
 
 }  // namespace kiln::mxnet

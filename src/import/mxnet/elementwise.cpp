@@ -4,6 +4,7 @@
 
 #include "import/mxnet/operators.h"
 #include "ops/norms.h"
+#include "ops/operands.h"
 #include "ops/special_functions.h"
 
 namespace kiln::mxnet {
@@ -72,10 +73,23 @@ Value reduction(Call& call) {
 
 template <Function which>
 Value arg_reduction(Call& call) {
-  const Value x = call.input(0);
-  const std::int64_t axis = call.axis("axis", x);
+  const Value x = call.has("axis")
+                      ? call.input(0)
+                      : with_rank(flattened(call.input(0)), call.flag("keepdims") ? call.input(0).rank() : 1);
+  const std::int64_t axis = call.axis("axis", x, -1);
   const Value positions = cast(arg_extremum(which, x, axis), x.dtype());
   return call.flag("keepdims") ? positions : at_least_a_vector(squeeze(positions, {axis}));
+}
+
+/// To the widest of their types, or the narrowest.
+Values cast_alike(Call& call) {
+  Values all = call.inputs();
+  call.ignore("num_outputs");
+  const auto width = [sign = call.flag("cast_narrow") ? -1 : 1](Value x) { return sign * size_of(x.dtype()); };
+  DType dtype = call.input(0).dtype();
+  if (all.size() > 1) dtype = std::ranges::max(all, {}, width).dtype();
+  for (Value& x : all) x = cast(x, dtype);
+  return all;
 }
 
 }  // namespace
@@ -165,6 +179,7 @@ Rows elementwise_operators() {
       {"where", choose},
       {"cast", [](Call& call) { return cast(call.input(0), type_of(call, DType::kFloat32)); }},
       {"ampcast", [](Call& call) { return cast(call.input(0), type_of(call, DType::kFloat32)); }},
+      {"ampmulticast", cast_alike},
       {"copy", identity},
       {"blockgrad", identity},
       {"sum", reduction<kAdd>},

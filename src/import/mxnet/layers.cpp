@@ -130,6 +130,15 @@ Value layer_norm(Call& call) {
          aligned_at(call.input(2), x, axis);
 }
 
+/// Its scales and biases are for each channel, or in earlier versions for each group.
+Value group_norm(Call& call) {
+  const Value x = call.input(0);
+  call.ignore("output_mean_var");
+  const auto spread = [&](Value each) { return repeat(each, 0, floor_div(x.dim(1), of_rank(each, 1).dim(0))); };
+  return scaled(reshape(standardize_groups(x, call.integer("num_groups", 1), call.real("eps", 1e-5)), x.shape()),
+                spread(call.input(1)), spread(call.input(2)));
+}
+
 Value l2_normalization(Call& call) {
   const Value x = call.input(0);
   const Ints axes = call.choice<Ints>(
@@ -232,6 +241,8 @@ Values rnn(Call& call) {
   const Dim width = call.integer("state_size");
   const std::int64_t directions = call.flag("bidirectional") ? 2 : 1;
   const Dim count = Dim(call.integer("num_layers")) * directions;
+  constexpr std::int64_t kMostLayers = 1024;
+  if (count.value() > kMostLayers) unsupported("it has more than ", kMostLayers, " layers");
   Values initial{call.input(2)};
   if (cell == StackCell::kLstm) initial.push_back(call.input(3));
   for (Value& state : initial) state = broadcast_to(state, {count, x.dim(1), width});
@@ -305,6 +316,7 @@ Rows layer_operators() {
       {"syncbatchnorm", normalize_batch},
       {"instancenorm", instance_norm},
       {"layernorm", layer_norm},
+      {"groupnorm", group_norm},
       {"l2normalization", l2_normalization},
       {"lrn", lrn},
       {"dropout", dropout},

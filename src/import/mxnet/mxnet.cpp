@@ -67,7 +67,7 @@ class SymbolReader {
         if (!kLosses.contains(layer.type) || layer.inputs.empty()) layer.inputs.push_back(tensor_of(entry));
       }
       // Before version 0.9 the statistics were not listed.
-      if (layer.type == "BatchNorm" && layer.inputs.size() == 3) {
+      if (layer.type.starts_with("BatchNorm") && layer.inputs.size() == 3) {
         for (const char* suffix : {"_moving_mean", "_moving_var"})
           layer.inputs.push_back(variable(layer.name + suffix, {}));
       }
@@ -113,8 +113,8 @@ class SymbolReader {
     if (type.ends_with("Proposal") && port > 0) return name + "_score";
     // MXNet numbers them if there are several, even if it hides the others.
     const std::string kind = text_or_empty(attributes_of(node)["ret_typ"]);
-    const bool is_numbered = port > 0 || type == "SliceChannel" || type == "sort" || type == "_contrib_box_nms" ||
-                             kind == "value" || kind == "both";
+    const bool is_numbered = port > 0 || type == "SliceChannel" || type == "amp_multicast" || type == "sort" ||
+                             type == "_contrib_box_nms" || kind == "value" || kind == "both";
     return cat(name, "_output", is_numbered ? cat(port) : "");
   }
 
@@ -148,8 +148,8 @@ const Row* find_operator(const std::string& type) {
 std::map<std::string, Tensor> read_weights(const ModelFile& file, const ReadOptions& options) {
   SideFiles files(file, options);
   const std::string stem = std::filesystem::path(file.path.value_or("")).stem();
-  std::optional<std::string> location = files.weights_like(".params", stem.substr(0, stem.rfind("symbol")));
-  if (!location) location = files.weights_like(".params");
+  const std::optional<std::string> location =
+      files.weights_like(".params", stem.ends_with("-symbol") ? stem.substr(0, stem.rfind("symbol")) : "");
   if (!location) return {};
   try {
     return read_params(files.open(*location));

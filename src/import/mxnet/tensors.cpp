@@ -49,8 +49,10 @@ Value reshape_by_codes(Call& call) {
   Ints codes = call.all_integers("shape");
   Shape shape = call.input(0).shape();
   const bool is_reversed = call.flag("reverse");
-  if (!call.all_integers("target_shape").empty() && codes.empty()) unsupported("target_shape is not supported");
-  call.ignore("keep_highest");
+  Ints older = call.all_integers("target_shape");  // in which 0 is what is left
+  std::ranges::replace(older, 0, -1);
+  if (call.flag("keep_highest") && !older.empty()) older[0] = 0;
+  if (codes.empty()) codes = older;
   if (is_reversed) std::ranges::reverse(codes);
   if (is_reversed) std::ranges::reverse(shape);
   shape = decoded_shape(codes, shape);
@@ -204,6 +206,7 @@ Value sorting_positions(Call& call) {
 /// An extent of 0 is one that MXNet infers from the readers, as the batch of a first state. Here those broadcast it.
 Value filled(Call& call, double value) {
   Ints shape = call.all_integers("shape");
+  if (value != 0 && std::ranges::count(shape, 0) > 0) unsupported("only zeros may have a size that is inferred");
   std::ranges::replace(shape, 0, 1);
   return full(call.graph(), {type_of(call, kFloat32), to_shape(shape)}, value);
 }
@@ -302,6 +305,7 @@ Rows tensor_operators() {
       {"shapearray", [](Call& call) { return dimensions(call.graph(), call.input(0).shape()); }},
       {"dot", dot},
       {"batchdot", batch_dot},
+      {"linalggemm2", [](Call& call) { return affine(batch_dot(call), call.real("alpha", 1), 0); }},
   };
 }
 

@@ -68,7 +68,7 @@ Items call_plugin(const std::string& name, const proto::Node& node, Call& call) 
     for (const std::int64_t number : std::span(given.shape, given.rank))
       type.shape.push_back(open.extent_of(number, call.graph()));
   }
-  const Values results = ops::external(plugins::kOperatorRoutine, operands, types, open.fresh);
+  const Values results = ops::external(abi::kOperatorRoutine, operands, types, open.fresh);
   return {results.begin(), results.end()};
 }
 

@@ -166,7 +166,7 @@ IN_CAFFE = {
     ),
     "eltwise": (
         PAIR,
-        each("Eltwise", "operation: PROD", "operation: MAX", "coeff: 2 coeff: -1", bottoms="x z")
+        each("Eltwise", "operation: PROD", "operation: MAX coeff: 2 coeff: 1", "coeff: 2 coeff: -1", bottoms="x z")
         + each("Concat", "", "axis: -1", "concat_dim: 0", bottoms="x z"),
     ),
     "reductions": (
@@ -232,6 +232,7 @@ def detection(code, shares, folder):
     scores = np.random.default_rng(2).dirichlet([0.4] * 3, 48).astype(np.float32).reshape(1, -1)
     inputs = FEATURES | {"deltas": normal(3, 1, 48 * (4 if shares else 12)) / 2, "scores": scores}
     settings = f"num_classes: 3 share_location: {str(shares).lower()} background_label_id: 0 code_type: {code}"
+    settings += f" clip: {int(code == 'CORNER')}"
     settings += " keep_top_k: 15 confidence_threshold: 0.2 nms_param { nms_threshold: 0.45 top_k: 20 }"
     layers = [
         layer("PriorBox", f"{PRIORS} clip: false", "x image", "p"),

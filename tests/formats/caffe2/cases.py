@@ -4,7 +4,9 @@ import functools
 
 import numpy as np
 from caffe2.proto import caffe2_pb2
-from caffe2.python import core, workspace
+from caffe2.python import core, model_helper, workspace
+from caffe2.python.models import resnet
+from caffe2.python.predictor import mobile_exporter
 
 from tests.formats.case import Case, normal
 
@@ -152,7 +154,33 @@ NETS = {
 }
 
 
+def exported(folder, with_shape=True):
+    """Caffe2's own ResNet, through its own exporter."""
+    workspace.ResetWorkspace()
+    helper = model_helper.ModelHelper("net", arg_scope={"order": "NCHW", "use_cudnn": False})
+    builder = resnet.ResNetBuilder(helper, "data", no_bias=True, is_test=True)
+    builder.add_simple_block(4, 4)
+    workspace.RunNetOnce(helper.param_init_net)
+    for seed, name in enumerate(names := [*helper.params, *helper.GetComputedParams()]):
+        workspace.FeedBlob(
+            name,
+            abs(normal(seed, *workspace.FetchBlob(name).shape)) / 4 + 0.01
+            if "riv" in str(name)
+            else normal(seed, *workspace.FetchBlob(name).shape),
+        )
+    workspace.FeedBlob("data", INPUTS["x"])
+    workspace.RunNetOnce(helper.net)
+    for name, net in zip(("init_net.pb", "predict_net.pb"), mobile_exporter.Export(workspace, helper.net, names)):  # noqa: B905
+        (folder / name).write_bytes(net.SerializeToString())
+    if not with_shape:
+        return Case("predict_net.pb", [], refusal='input "data".*shape')
+    run = {"data": INPUTS["x"]}, {str(builder.prev_blob): workspace.FetchBlob(builder.prev_blob)}
+    return Case("predict_net.pb", [run], [each.type for each in net.op], {"shapes": {"data": INPUTS["x"].shape}})
+
+
 def cases():
+    yield "exported", exported
+    yield "exported_without_shape", functools.partial(exported, with_shape=False)
     for name, operators in NETS.items():
         yield name, functools.partial(make, operators)
     yield "text", functools.partial(make, NETS["network"], suffix=".pbtxt")

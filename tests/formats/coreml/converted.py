@@ -134,7 +134,14 @@ def halves(folder):
     return save(saved, folder, [({"x": X}, run(model, X))])
 
 
+def image_out(folder):
+    model, image = seeded([nn.Conv2d(3, 3, 1)]), normal(0, 1, 3, 4, 5) * 400
+    saved = converted(model, "mlprogram", image, outputs=[ct.ImageType()])
+    return save(saved, folder, [({"x": image}, [run(model, image)[0][0].clip(0, 255)])])
+
+
 def cases():
+    yield "mlprogram-image_out", image_out
     for form in FILES:
         for name, layers in GROUPS.items():
             yield f"{form}-{name}", functools.partial(group, layers, form)

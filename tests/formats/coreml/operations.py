@@ -49,7 +49,7 @@ def arithmetic(x, z):
 
 
 def reductions(x, z):
-    names = "sum prod max min mean l1_norm l2_norm log_sum_exp"
+    names = "sum prod max min mean l1_norm l2_norm log_sum_exp sum_square"
     return [
         *named(" ".join(f"reduce_{name}" for name in names.split()), x=x, axes=[0, -1]),
         *named("reduce_sum reduce_max", x=x, axes=[1], keep_dims=True),

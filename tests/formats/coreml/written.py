@@ -12,6 +12,7 @@ from tests.formats.case import normal
 from tests.formats.coreml.saving import FILES, convert, save
 
 X = torch.from_numpy(normal(0, 2, 4, 6, 8))
+GRID = normal(1, 2, 3, 5, 2)
 
 
 def lstm(x, given, direction):
@@ -49,6 +50,21 @@ def in_both_forms(x):
 def in_programs(x):
     return [
         (mb.resize_nearest_neighbor(x=x, target_size_height=12, target_size_width=24), f.interpolate(X, (12, 24))),
+        (mb.argsort(x=x, axis=2), X.argsort(2, descending=True).int()),
+        (mb.scatter(data=x, indices=[3, 0, 1, 2], updates=x, axis=1), X + X[:, [1, 2, 3, 0]]),
+        (mb.scatter_nd(data=x, indices=[[1], [0]], updates=x, mode="update"), X.flip(0)),
+        (
+            mb.resample(
+                x=x,
+                coordinates=GRID,
+                sampling_mode="bilinear",
+                padding_mode="constant",
+                padding_value=0.0,
+                coordinates_mode="normalized_minus_one_to_one",
+                align_corners=False,
+            ),
+            f.grid_sample(X, torch.from_numpy(GRID), align_corners=False),
+        ),
         (mb.band_part(x=x, lower=1, upper=2), X.triu(-1).tril(2)),
         (mb.concat(values=[x, mb.cos(x=x)], axis=-1, interleave=True), torch.stack([X, X.cos()], -1).flatten(3)),
         (mb.add(x=mb.fill(shape=mb.shape(x=x), value=2.0), y=mb.fill_like(ref_tensor=x, value=1.0)), X * 0 + 3),

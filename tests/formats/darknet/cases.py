@@ -26,7 +26,7 @@ def save(folder, shape, sections, units, version):
     sizes = f"inputs={shape[1]} time_steps=1" if len(shape) == 2 else "channels={1} height={2} width={3}".format(*shape)
     text = "\n\n".join("\n".join(section.split()) for section in [f"[net] batch=1 subdivisions=1 {sizes}", *sections])
     (folder / "model.cfg").write_text(text + "\n")
-    random, stored = RANDOM(0), struct.pack("<3iq" if version else "<4i", 0, 2 if version else 1, 0, 9)
+    random, stored = RANDOM(0), struct.pack("<3iq" if version == 2 else "<4i", 0, version, 0, 9)
     for kind, count in (part for each in units for part in each):
         stored += np.float32(random.normal(0, 0.4, count) if kind == "any" else random.uniform(1, 2, count)).tobytes()
     (folder / "model.weights").write_bytes(stored)
@@ -186,6 +186,7 @@ def cases():
     for oracle, table in ((in_darknet, IN_DARKNET), (in_opencv, IN_OPENCV)):
         for name, arguments in table.items():
             yield name, functools.partial(oracle, *arguments)
-    yield "old_header", functools.partial(in_darknet, *IN_DARKNET["convolutional"], version=0)
+    yield "old_header", functools.partial(in_darknet, *IN_DARKNET["convolutional"], version=1)
+    yield "no_header", functools.partial(in_darknet, *IN_DARKNET["classifier"], version=1063675494)
     head = [conv(6), "[yolo] mask=0 anchors=4,6 num=1 classes=1 scale_x_y=1.2 thresh=0 nms_threshold=0 iou_loss=ciou"]
     yield "yolo_v4", functools.partial(in_opencv, (1, 4, 8, 10), head, [unit(4, 6, 1)], decode=yolo_fields)

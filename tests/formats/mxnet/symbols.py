@@ -113,6 +113,7 @@ def norms():
         s.BatchNorm(x, axis=3),
         contrib.SyncBatchNorm(x, key="k", fix_gamma=False),
         s.InstanceNorm(x),
+        s.GroupNorm(x, num_groups=2),
         s.LayerNorm(x, axis=1),
         s.LRN(x, nsize=3, alpha=0.5),
         *(s.L2Normalization(x, mode=mode) for mode in ("instance", "channel", "spatial")),
@@ -138,6 +139,7 @@ def functions():
         s.smooth_l1(a, scalar=2),
         s.Cast(a, "int32"),
         s.amp_cast(a, "float32"),
+        s.amp_multicast(a, b, num_outputs=2, cast_narrow=True),
     ]
 
 
@@ -166,6 +168,8 @@ def reductions():
         *named("argmax argmin sort argsort topk", a, axis=0),
         s.topk(a, k=2, ret_typ="both", is_ascend=True),
         s.topk(a, k=2, ret_typ="value"),
+        s.argmax(a),
+        s.linalg.gemm2(a, b, transpose_a=True, alpha=2),
         s.dot(a, b, transpose_b=True),
         s.dot(x, s.transpose(z)).sum(axis=(1, 4)),
         s.batch_dot(steps, steps, transpose_b=True),
@@ -177,6 +181,8 @@ def shapes():
     return [
         *(s.reshape(x, it) for it in [(0, -1), (-3, -2), (0, -4, -1, 2, 0, 0), (4, 0, -1)]),
         s.reshape(x, (-1, 0), reverse=True),
+        s.Reshape(x, target_shape=(0, 6)),
+        s.Reshape(x, target_shape=(9, 0, 6), keep_highest=True),
         s.reshape_like(a, s.transpose(b)),
         s.swapaxes(x, 1, 3),
         s.squeeze(s.expand_dims(row, 2)),
@@ -233,6 +239,8 @@ def regions():
     return [
         contrib.box_nms(s.var("rows"), overlap_thresh=0.3),
         contrib.box_nms(s.var("rows"), overlap_thresh=0.3, id_index=0, background_id=0, valid_thresh=0.2, topk=6),
+        contrib.box_decode(s.reshape(a, (1, 3, 4)), s.reshape(fraction, (1, 3, 4)), 0.1, 0.1, 0.2, 0.2),
+        contrib.box_decode(s.reshape(a, (1, 3, 4)), s.reshape(fraction, (1, 3, 4)), clip=0.5, format="corner"),
         s.ROIPooling(x, boxes, pooled_size=(2, 3), spatial_scale=0.5),
         contrib.ROIAlign(x, boxes, pooled_size=(2, 3), spatial_scale=0.5, sample_ratio=2),
         contrib.Proposal(*proposing, **settings),
