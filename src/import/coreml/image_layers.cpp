@@ -1,4 +1,5 @@
 // The layers that take the last three axes for channels, height and width.
+#include <algorithm>
 #include <cmath>
 
 #include "import/coreml/layers.h"

@@ -1,4 +1,5 @@
 // Functions of elements, and reductions. A truth is a number, in the type of the operand.
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 

@@ -211,6 +211,12 @@ Value filled(Call& call, double value) {
   return full(call.graph(), {type_of(call, kFloat32), to_shape(shape)}, value);
 }
 
+template <int value>
+Value filled_like(Call& call) {
+  call.ignore("dtype");  // as MXNet does
+  return full(call.graph(), call.input(0).type(), value);
+}
+
 Value steps(Call& call, const Dim& count, DType dtype, double start) {
   const std::int64_t copies = call.integer("repeat", 1);
   if (copies < 1) fail("repeat must be positive, not ", copies);
@@ -298,8 +304,8 @@ Rows tensor_operators() {
       {"zeros", [](Call& call) { return filled(call, 0); }},
       {"ones", [](Call& call) { return filled(call, 1); }},
       {"full", [](Call& call) { return filled(call, call.real("value")); }},
-      {"zeroslike", [](Call& call) { return full(call.graph(), call.input(0).type(), 0); }},
-      {"oneslike", [](Call& call) { return full(call.graph(), call.input(0).type(), 1); }},
+      {"zeroslike", filled_like<0>},
+      {"oneslike", filled_like<1>},
       {"arange", arange},
       {"arangelike", arange_like},
       {"shapearray", [](Call& call) { return dimensions(call.graph(), call.input(0).shape()); }},
