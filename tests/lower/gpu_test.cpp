@@ -26,7 +26,9 @@ TEST(TensorCores, HaveARightSchedule) {
   for (const auto& [dtype, rows, columns] : cases) {
     Graph graph;
     // Small integers, whose products are exact in any of the types.
-    const auto operand = [&](const char* name, const Shape& shape) { return ops::map(Function::kRound, {graph.add_input(name, {dtype, shape})}); };
+    const auto operand = [&](const char* name, const Shape& shape) {
+      return ops::map(Function::kRound, {graph.add_input(name, {dtype, shape})});
+    };
     const Value left = operand("a", {rows, 37});
     graph.add_output("y", ops::matmul(left, operand("b", {37, columns})));
     const CompileOptions options{pipeline_without({}, target), true};

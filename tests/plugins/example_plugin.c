@@ -13,7 +13,8 @@ static const kiln_attribute* attribute_of(const kiln_call* call, const char* nam
 
 static const char* infer(const kiln_call* call, kiln_type* types) {
   const kiln_attribute* times = attribute_of(call, "times");
-  if (call->input_count != 1 || call->inputs[0].dtype != KILN_FLOAT32 || call->inputs[0].rank != 2) return "it takes a float32 matrix";
+  if (call->input_count != 1 || call->inputs[0].dtype != KILN_FLOAT32 || call->inputs[0].rank != 2)
+    return "it takes a float32 matrix";
   if (times == NULL || times->integers == NULL) return "it needs an integer named times";
   const int64_t* shape = call->inputs[0].shape;
   types[0] = (kiln_type){KILN_FLOAT32, 2, {shape[0] < 0 ? KILN_UNKNOWN : shape[0] * times->integers[0], shape[1]}};
@@ -43,7 +44,8 @@ static int accepts(const kiln_match* match) { return match->nodes[0].result.dtyp
 
 static float element_of(const kiln_view* x, int64_t position) {
   int64_t offset = 0;
-  for (size_t axis = x->rank; axis-- > 0; position /= x->shape[axis]) offset += position % x->shape[axis] * x->strides[axis];
+  for (size_t axis = x->rank; axis-- > 0; position /= x->shape[axis])
+    offset += position % x->shape[axis] * x->strides[axis];
   return ((const float*)x->data)[offset];
 }
 
@@ -68,7 +70,8 @@ static const char* run(const kiln_match* matches, size_t count, void* stream) {
 const kiln_plugin* kiln_plugin_entry(void) {
   static const char* const kPatterns[] = {"add tanh", "add", "tanh", NULL};
   static const char* const kBadPatterns[] = {"add matmul", NULL};
-  static const kiln_backend kBackends[] = {{"counting", "cpu", kPatterns, accepts, run}, {"confused", "cpu", kBadPatterns, accepts, run}};
+  static const kiln_backend kBackends[] = {{"counting", "cpu", kPatterns, accepts, run},
+                                           {"confused", "cpu", kBadPatterns, accepts, run}};
   static const kiln_operator kRepeat = {"example.Repeat", 2, infer, repeat};
   static const kiln_plugin kPlugin = {KILN_PLUGIN_VERSION, 2, kBackends, 1, &kRepeat};
   return &kPlugin;

@@ -196,7 +196,8 @@ testing::AssertionResult matches_interpreter_on(const Graph& graph, const std::v
   return every_artifact_gives(graph, calls, interpreted(graph, calls));
 }
 
-testing::AssertionResult matches_interpreter_with(const CompileOptions& options, const Graph& graph, const std::vector<Tensors>& calls) {
+testing::AssertionResult matches_interpreter_with(const CompileOptions& options, const Graph& graph,
+                                                  const std::vector<Tensors>& calls) {
   const std::string found = first_difference(graph, options, calls, interpreted(graph, calls));
   return found.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << cat(found, "\n", graph);
 }

@@ -38,7 +38,8 @@ Tensors run_model(runtime::Context& context, const Tensors& inputs);
 testing::AssertionResult matches_interpreter_on(const Graph& graph, const std::vector<Tensors>& calls);
 
 /// The same for one artifact.
-testing::AssertionResult matches_interpreter_with(const CompileOptions& options, const Graph& graph, const std::vector<Tensors>& calls);
+testing::AssertionResult matches_interpreter_with(const CompileOptions& options, const Graph& graph,
+                                                  const std::vector<Tensors>& calls);
 
 /// The same on random inputs, with a call for each of `sizes`. The interpreter must accept them.
 testing::AssertionResult matches_interpreter(const Graph& graph, const std::vector<Sizes>& sizes = {Sizes()});
