@@ -13,7 +13,7 @@ TORCH_VENV := $(CACHE)/bench-venv
 FRAMEWORKS := $(TORCH_VENV)/export.installed $(CACHE)/tensorflow-venv/tensorflow.installed \
   $(CACHE)/paddle-venv/paddle.installed $(CACHE)/paddle2-venv/paddle2.installed $(CACHE)/legacy-venv/legacy.installed \
   $(CACHE)/caffe/caffe.installed
-CPP_SOURCES = $(shell find $(wildcard backends include python src tests) -name '*.cpp' -o -name '*.cc' -o -name '*.c' -o -name '*.h')
+CPP_SOURCES = $(shell find $(wildcard backends examples include python src tests) -name '*.cpp' -o -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.hpp')
 PYTHON_SOURCES := $(wildcard bench examples python/kiln scripts)
 
 # Each step uses every core itself, and several install into one environment.
@@ -23,7 +23,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # With paths relative to the checkout, clones share their compiled objects.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: setup demo test test-full wheel gpu-bundle bench bench-formats bench-functions bench-compressed bench-training bench-sharding models frameworks lint format system-packages
+.PHONY: setup demo test test-full fuzz wheel gpu-bundle bench bench-formats bench-functions bench-compressed bench-training bench-sharding bench-scaling models frameworks lint format system-packages
 
 setup: .venv/dev.installed
 	cmake --preset dev --log-level=WARNING
@@ -38,14 +38,20 @@ test: lint
 	build/dev/tests/kiln_tests --gtest_brief=1
 	$(BIN)/pytest -q --numprocesses $(JOBS)
 
-test-full: test wheel frameworks models
+test-full: test .venv/browser.installed wheel frameworks models fuzz
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize --target kiln_tests
 	build/sanitize/tests/kiln_tests --gtest_brief=1
 	$(BIN)/pytest -q tests/full
 
+fuzz: setup
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build --preset fuzz
+	$(BIN)/python -m tests.fuzz $(ONLY) --jobs $(JOBS) $(OPTIONS)
+
 # auditwheel copies in the shared libraries that a plain system lacks. It finds patchelf on the PATH.
 wheel: $(WHEEL_VENV)/wheel.installed
+	@scripts/install_system_packages.sh g++-aarch64-linux-gnu
 	rm -rf build/unrepaired build/repaired build/unpacked dist
 	CMAKE_CXX_COMPILER_LAUNCHER=ccache $(WHEEL_VENV)/bin/pip wheel --verbose --no-deps --wheel-dir build/unrepaired .
 	PATH="$(CURDIR)/$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir build/repaired build/unrepaired/*.whl
@@ -59,7 +65,7 @@ gpu-bundle:
 
 bench: setup $(if $(MODEL),$(if $(ONLY),models),models)
 	@$(BIN)/python -m bench $(ONLY) $(MODEL) $(OPTIONS)
-	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats bench-functions bench-compressed bench-training bench-sharding)
+	@$(if $(ONLY)$(MODEL)$(OPTIONS),,$(MAKE) --no-print-directory bench-formats bench-functions bench-compressed bench-training bench-sharding bench-scaling)
 
 bench-formats: setup frameworks
 	@$(BIN)/python -m bench.formats $(ONLY) $(OPTIONS)
@@ -80,6 +86,9 @@ bench-sharding: setup $(TORCH_VENV)/export.installed
 	@$(MAKE) --no-print-directory models ONLY="vit resnet18 minilm gpt2_step"
 	@$(TORCH_VENV)/bin/python -m bench.training.networks
 	@$(BIN)/python -m bench.sharding $(ONLY) $(OPTIONS)
+
+bench-scaling: setup
+	@$(BIN)/python -m bench.scaling $(OPTIONS)
 
 frameworks: $(FRAMEWORKS)
 	@scripts/install_system_packages.sh darknet

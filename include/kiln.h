@@ -1,4 +1,4 @@
-/* Kiln's runtime: loads a .kiln artifact and runs it. Link with -lkiln_runtime.
+/* Loads a compiled model and runs it.
  *
  * An artifact holds native code. Trust one as you would trust a shared library.
  *
@@ -94,8 +94,15 @@ const char* kiln_last_error(void);
  */
 kiln_status kiln_plugin_load(const char* path);
 
+/* Compiles the model at `source` into the file `output`, which appears whole or not at all. `options` is NULL, or words
+ * that `kiln compile` takes, and then NULL: {"--target", "aarch64", NULL}. Any number of threads may call it at once.
+ * This function is in libkiln_compiler, and all the others are in libkiln_runtime. */
+kiln_status kiln_compile(const char* source, const char* output, const char* const* options);
+
 /* Maps the artifact at `path`, which must not be modified while it is loaded. On failure, *model is NULL. */
 kiln_status kiln_model_load(const char* path, kiln_model** model);
+/* The same for an artifact in memory, at a multiple of 64. It is not copied, and must outlive the model's contexts. */
+kiln_status kiln_model_load_memory(const void* data, size_t bytes, kiln_model** model);
 /* Contexts of the model stay usable. Ignores NULL. */
 void kiln_model_free(kiln_model* model);
 
@@ -107,6 +114,14 @@ const kiln_port* kiln_model_output(const kiln_model* model, size_t index);
 kiln_status kiln_context_create(const kiln_model* model, int threads, kiln_context** context);
 /* Ignores NULL. */
 void kiln_context_free(kiln_context* context);
+
+/* The size of a workspace that serves every run of this context so far. If the model has no open size, it serves any.
+ */
+size_t kiln_context_workspace_bytes(const kiln_context* context);
+/* Has later runs keep their intermediate values in `memory`, and fail if it is too small. It holds nothing between
+ * runs, so contexts that take turns may share it. With NULL the context uses its own again. Outputs, state, and the
+ * buffers of loops, branches and sizes that depend on data still come from the heap. */
+kiln_status kiln_context_set_workspace(kiln_context* context, void* memory, size_t bytes);
 
 /* Sets an input for every later run. `shape` is copied. `data` is not: it must stay valid through those runs, and be
  * dense, row-major and aligned to its elements. It is only read, unless an output overwrites this input. */

@@ -16,6 +16,7 @@
 #include "cli/interpreted.h"
 #include "cli/progress.h"
 #include "driver/sharding.h"
+#include "driver/variants.h"
 #include "manifest.h"
 #include "passes/keep_state.h"
 #include "plugins/registry.h"
@@ -89,7 +90,7 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
                          const std::optional<Path>& dump, const std::vector<std::string>& disabled_passes,
                          const std::optional<Path>& tuning, const Sharding* sharding,
                          const std::vector<std::string>& backends) {
-  const tune::TunedTarget tuned(target, text_of(tuning));
+  std::optional<std::string> warning;
   const OutputFile file = OutputFile::in_memory("the compiled model");
   {
     const nb::gil_scoped_release release;
@@ -102,15 +103,20 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
       check_signals();
       next_check = std::chrono::steady_clock::now() + kSignalCheckInterval;
     };
-    const CompileOptions options{pipeline_without(disabled_passes, tuned.target()), guard_pages, text_of(dump),
-                                 progress, backends};
-    write(sharding == nullptr ? compile(shared.graph, options)
+    const auto compile_for = [&](const std::string& name) {
+      const tune::TunedTarget tuned(name, text_of(tuning));
+      const CompileOptions options{pipeline_without(disabled_passes, tuned.target()), guard_pages, text_of(dump),
+                                   progress, backends};
+      artifact::Contents contents =
+          sharding == nullptr ? compile(shared.graph, options)
                               : compile_share(shard::find_plan(shared.graph, sharding->request, sharding->speeds),
-                                              sharding->rank, options),
-          file);
+                                              sharding->rank, options);
+      warning = tuned.warning();
+      return contents;
+    };
+    write(compile_for_each(target, compile_for), file);
   }
-  if (tuned.warning() && PyErr_WarnEx(PyExc_UserWarning, tuned.warning()->c_str(), kCallerOfCompile) != 0)
-    throw nb::python_error();
+  if (warning && PyErr_WarnEx(PyExc_UserWarning, warning->c_str(), kCallerOfCompile) != 0) throw nb::python_error();
   // The other module loads it, so that every model in the process runs on that module's pool.
   return nb::module_::import_("kiln._runtime").attr("load_descriptor")(file.descriptor());
 }

@@ -11,10 +11,12 @@ declare -A tools=(
   [clang-tidy-19]=clang-tidy-19
   [cmake]=cmake
   [flatbuffers-compiler]=flatc
+  [g++]=c++
   [git]=git
   [lld-19]=ld.lld-19
   [ninja-build]=ninja
   [openmpi-bin]=mpirun
+  [pkgconf]=pkg-config
   [protobuf-compiler]=protoc
   [python3-venv]=python3
 )

@@ -42,7 +42,7 @@ def files_read(build: Path) -> dict[Path, list[Path]]:
     """For each source, the files that its last compilation read."""
     log = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
     records = [[build / line.strip() for line in record.splitlines()[1:]] for record in log.split("\n\n")]
-    return {file.resolve(): files for files in records for file in files if file.suffix in (".c", ".cpp")}
+    return {file.resolve(): files for files in records for file in files if file.suffix in (".c", ".cc", ".cpp")}
 
 
 @functools.cache

@@ -74,9 +74,9 @@ def compile(
 ) -> Model:
     """Compiles a model: a file, its bytes, or what `read`, `trace` or `torch.export.export` gave.
 
-    `target` is "host", a CPU such as "x86-64-v3", "cuda", "opencl", or "reference" for the interpreter. `shapes`,
-    `weights` and `signature` are as for `read`, and `threads` as for `load`. `backends` names the libraries, such as
-    "cublaslt", that may take parts of the graph.
+    `target` is "host", a CPU such as "x86-64-v3" or several with commas between them, "cuda", "opencl", or
+    "reference" for the interpreter. `shapes`, `weights` and `signature` are as for `read`, and `threads` as for `load`.
+    `backends` names the libraries, such as "cublaslt", that may take parts of the graph.
     `state` maps outputs to inputs: the model keeps each, and feeds it to its next run.
     `quantization` is a recipe from `kiln quantize`.
     `tuning` is a file of records from `kiln tune`. `guard_pages` makes slow code that faults if it passes the end of a

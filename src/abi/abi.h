@@ -25,7 +25,7 @@ struct Services;
 /// One run of a model. The runtime keeps its own state behind these fields.
 struct Call {
   const Services* services;
-  const std::byte* weights;  // aligned to a page
+  const std::byte* weights;  // aligned to 64 bytes
   const Tensor* inputs;      // in the signature's order, already checked against it
   std::int64_t failed;       // nonzero once anything has failed; generated code then returns as soon as it can
 };

@@ -1,1 +1,1 @@
-kiln_layer(artifact USES support)
+kiln_layer(artifact SMALL USES support)

@@ -98,6 +98,16 @@ struct GpuCode {
   std::vector<std::string> messages;
 };
 
+/// The memory that a run takes besides its inputs and the weights, with every open size at 1.
+struct Footprint {
+  std::int64_t arena_bytes = 0;
+  std::int64_t scratch_bytes = 0;  // for each thread
+  /// All that is allocated by itself: the outputs, and the buffers of one pass through each branch and loop.
+  std::int64_t heap_bytes = 0;
+  /// Whether the first two depend on no open size.
+  bool is_fixed = true;
+};
+
 /// Native code for one kind of machine.
 struct Code {
   std::string target;                 // "x86-64-v3"
@@ -111,6 +121,7 @@ struct Code {
   std::vector<KernelSummary> kernels;
   /// Then the image has only the entry point.
   std::optional<GpuCode> gpu;
+  std::optional<Footprint> footprint;
 };
 
 /// A weight that is computed only as it is written, so that one at a time is in memory.

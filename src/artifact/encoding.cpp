@@ -29,6 +29,7 @@ auto fields(Is<GpuCode> auto& code) {
   return std::tie(code.is_cuda, code.text, code.binary, code.architecture, code.uses_float64, code.kernels,
                   code.messages);
 }
+auto fields(Is<Footprint> auto& it) { return std::tie(it.arena_bytes, it.scratch_bytes, it.heap_bytes, it.is_fixed); }
 auto fields(Is<Code> auto& code) {
   return std::tie(code.target, code.architecture, code.features, code.entry_offset, code.guard_pages);
 }
@@ -122,6 +123,7 @@ std::vector<std::byte> encode(const Signature& signature) { return Encoder(signa
 std::vector<std::byte> encode(const std::vector<State>& states) { return Encoder(states).bytes(); }
 std::vector<std::byte> encode(const Share& share) { return Encoder(share).bytes(); }
 std::vector<std::byte> encode(const GpuCode& code) { return Encoder(code).bytes(); }
+std::vector<std::byte> encode(const Footprint& footprint) { return Encoder(footprint).bytes(); }
 std::vector<std::byte> encode(const Code& code) { return Encoder(code).bytes(); }
 std::vector<std::byte> encode(const std::vector<KernelSummary>& kernels) { return Encoder(kernels).bytes(); }
 
@@ -129,6 +131,7 @@ void decode(std::span<const std::byte> bytes, Signature& signature) { const Deco
 void decode(std::span<const std::byte> bytes, std::vector<State>& states) { const Decoder decoder(bytes, states); }
 void decode(std::span<const std::byte> bytes, Share& share) { const Decoder decoder(bytes, share); }
 void decode(std::span<const std::byte> bytes, GpuCode& code) { const Decoder decoder(bytes, code); }
+void decode(std::span<const std::byte> bytes, Footprint& footprint) { const Decoder decoder(bytes, footprint); }
 void decode(std::span<const std::byte> bytes, Code& code) { const Decoder decoder(bytes, code); }
 void decode(std::span<const std::byte> bytes, std::vector<KernelSummary>& kernels) {
   const Decoder decoder(bytes, kernels);

@@ -16,9 +16,10 @@ namespace kiln::artifact {
 std::vector<std::byte> encode(const Signature& signature);
 std::vector<std::byte> encode(const std::vector<State>& states);
 std::vector<std::byte> encode(const Share& share);
-/// All of `code` but its image, its kernels and its GPU code, which have sections of their own.
+/// All of `code` but its image, its kernels, its GPU code and its footprint, which have sections of their own.
 std::vector<std::byte> encode(const Code& code);
 std::vector<std::byte> encode(const GpuCode& code);
+std::vector<std::byte> encode(const Footprint& footprint);
 std::vector<std::byte> encode(const std::vector<KernelSummary>& kernels);
 
 /// Each fails unless `bytes` are exactly one well-formed value.
@@ -27,6 +28,7 @@ void decode(std::span<const std::byte> bytes, std::vector<State>& states);
 void decode(std::span<const std::byte> bytes, Share& share);
 void decode(std::span<const std::byte> bytes, Code& code);
 void decode(std::span<const std::byte> bytes, GpuCode& code);
+void decode(std::span<const std::byte> bytes, Footprint& footprint);
 void decode(std::span<const std::byte> bytes, std::vector<KernelSummary>& kernels);
 
 }  // namespace kiln::artifact

@@ -37,6 +37,7 @@ inline constexpr Tag kCodeTag{'C', 'O', 'D', 'E'};
 inline constexpr Tag kKernelsTag{'K', 'E', 'R', 'N'};
 inline constexpr Tag kWeightsTag{'W', 'G', 'H', 'T'};
 inline constexpr Tag kGpuTag{'G', 'P', 'U', 'K'};
+inline constexpr Tag kFootprintTag{'F', 'O', 'O', 'T'};
 inline constexpr Tag kShareTag{'S', 'H', 'A', 'R'};
 /// The file of a sharded model has only these: for each rank, in place of a variant, a whole artifact, which is aligned
 /// as weights are and has its own checksums.

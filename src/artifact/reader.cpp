@@ -13,7 +13,10 @@ namespace kiln::artifact {
 namespace {
 
 constexpr std::array kKnownTags{kSignatureTag, kStateTag, kVariantTag, kCodeTag, kKernelsTag,
-                                kWeightsTag,   kShareTag, kRankTag,    kGpuTag};
+                                kWeightsTag,   kShareTag, kRankTag,    kGpuTag,  kFootprintTag};
+
+/// Code loads whole vectors from the weights.
+constexpr int kLeastAlignment = 64;
 
 std::string name_of(const Tag& tag) { return quote({tag.data(), tag.size()}); }
 
@@ -135,6 +138,7 @@ Variant read_variant(const Table& table, std::size_t index) {
   if (code.entry_offset >= std::ssize(image)) damaged("its entry point lies outside its code");
   if (const Section* kernels = table.find(kKernelsTag, index)) decode(table.checked(*kernels), code.kernels);
   if (const Section* gpu = table.find(kGpuTag, index)) decode(table.checked(*gpu), code.gpu.emplace());
+  if (const Section* own = table.find(kFootprintTag, index)) decode(table.checked(*own), code.footprint.emplace());
 
   const Section& weights = table.require(kWeightsTag, index);
   if (weights.offset % kWeightAlignment != 0) damaged("its weights are not aligned");
@@ -150,9 +154,11 @@ std::span<const std::byte> chosen_share(std::span<const std::byte> file, const C
   return table.unchecked(share);
 }
 
-Artifact parse(const std::shared_ptr<const MappedFile>& file, const std::string& name,
+Artifact parse(std::span<const std::byte> whole, const std::shared_ptr<const MappedFile>& file, const std::string& name,
                const ChooseRank& choose = {}) try {
-  const std::span<const std::byte> bytes = chosen_share(file->bytes(), choose);
+  if (reinterpret_cast<std::uintptr_t>(whole.data()) % kLeastAlignment != 0)
+    fail("its address must be a multiple of ", kLeastAlignment);
+  const std::span<const std::byte> bytes = chosen_share(whole, choose);
   const Table table(bytes);
   Artifact artifact{name, file, bytes, table.version(), read_signature(table)};
   do {
@@ -172,14 +178,16 @@ bool is_artifact(std::span<const std::byte> bytes) {
 Artifact read(const std::string& path, const ChooseRank& choose) {
   const auto file = std::make_shared<MappedFile>(path);
   file->prefer_huge_pages();
-  return parse(file, path, choose);
+  return parse(file->bytes(), file, path, choose);
 }
 
 Artifact read(int descriptor, const std::string& name) {
   const auto file = std::make_shared<MappedFile>(descriptor, name);
   file->move_to_huge_pages();
-  return parse(file, name);
+  return parse(file->bytes(), file, name);
 }
+
+Artifact read(std::span<const std::byte> bytes) { return parse(bytes, nullptr, "the artifact in memory"); }
 
 void check_weights(const Artifact& artifact) try {
   for (const Variant& variant : artifact.variants) {

@@ -40,6 +40,8 @@ using ChooseRank = std::function<std::int64_t(std::int64_t ranks)>;
 /// reads one share, by default the first.
 Artifact read(const std::string& path, const ChooseRank& choose = {});
 Artifact read(int descriptor, const std::string& name);
+/// The caller keeps `bytes` alive.
+Artifact read(std::span<const std::byte> bytes);
 
 /// Reads every weight, and fails if they do not match their checksums.
 void check_weights(const Artifact& artifact);

@@ -92,7 +92,8 @@ void write(const Contents& contents, const OutputFile& file) {
   const std::vector<State>& states = contents.signature.states;
   const std::optional<Share>& share = contents.signature.share;
   std::size_t sections = (states.empty() ? 1 : 2) + (share ? 1 : 0);
-  for (const PendingVariant& variant : contents.variants) sections += kSectionsPerVariant + (variant.code.gpu ? 1 : 0);
+  for (const PendingVariant& variant : contents.variants)
+    sections += kSectionsPerVariant + variant.code.gpu.has_value() + variant.code.footprint.has_value();
   Writer writer(file, sections);
   writer.add(kSignatureTag, 0, 0, encode(contents.signature));
   if (!states.empty()) writer.add(kStateTag, 0, 0, encode(states));
@@ -103,6 +104,7 @@ void write(const Contents& contents, const OutputFile& file) {
     writer.add(kCodeTag, 0, index, code.image);
     writer.add(kKernelsTag, kOptional, index, encode(code.kernels));
     if (code.gpu) writer.add(kGpuTag, 0, index, encode(*code.gpu));
+    if (code.footprint) writer.add(kFootprintTag, kOptional, index, encode(*code.footprint));
     writer.add_weights(index++, weights);
   }
   writer.finish();

@@ -29,7 +29,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
       ->type_name("KEY");
   command
       .add_option("--target", arguments.target,
-                  "host (the default), reference, cuda, opencl, or a CPU such as x86-64-v3")
+                  "host (the default), reference, cuda, opencl, or CPUs such as x86-64-v3,x86-64-v4")
       ->type_name("TARGET");
   add_repeated(command, "--plugin", arguments.plugins, "FILE.so", "Load operators and back ends from a library");
   add_repeated(command, "--shape", arguments.shapes, "INPUT=1x3x224x224", "An input's shape; a word is a symbol");
@@ -102,7 +102,11 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   app.require_subcommand(0, 1);
 
   CLI::App& compile = add_command(app, arguments, Command::kCompile, "compile", "Compile a model into an artifact");
-  compile.add_option("-o,--output", arguments.output, "The artifact to write")->type_name("FILE.kiln")->required();
+  compile.add_option("-o,--output", arguments.output, "The file to write")
+      ->type_name("FILE.kiln|libNAME.a")
+      ->required();
+  compile.add_option("--emit", arguments.emit, "An artifact (the default), or a static library and NAME.h beside it")
+      ->check(CLI::IsMember({"artifact", "c-lib"}));
 
   CLI::App& run = add_command(app, arguments, Command::kRun, "run", "Run a model once");
   add_run_options(run, arguments);
@@ -117,7 +121,10 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
     command->add_option("--runs", arguments.runs, "By default, as many as fit in two seconds")->type_name("N");
   }
 
-  CLI::App& inspect = add_command(app, arguments, Command::kInspect, "inspect", "List inputs, outputs and kernels");
+  CLI::App& inspect = add_command(app, arguments, Command::kInspect, "inspect", "Show what is in a model");
+  for (CLI::App* command : {&profile, &inspect})
+    command->add_option("--html", arguments.html, "Write a page with the graph and its kernels")
+        ->type_name("FILE.html");
 
   CLI::App& verify = add_command(app, arguments, Command::kVerify, "verify", "Check a model's compiled results");
   add_run_options(verify, arguments);

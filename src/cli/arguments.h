@@ -16,6 +16,8 @@ struct Arguments {
   std::string model;
   std::optional<std::string> output;
   bool json = false;
+  std::string emit = "artifact";
+  std::optional<std::string> html;
 
   std::optional<std::string> weights;
   std::optional<std::string> signature;
@@ -54,6 +56,7 @@ struct Arguments {
   std::optional<int> block_size;
   bool reduce_range = false;
 
+  bool emits_library() const { return emit == "c-lib"; }
   bool uses_random_inputs() const {
     return command != Command::kCompile && command != Command::kInspect && command != Command::kPlan &&
            inputs.empty() && !input_archive && !expected;

@@ -7,9 +7,10 @@
 #include <cstring>
 
 #include "artifact/signature.h"
-#include "artifact/writer.h"
+#include "cli/compile.h"
 #include "cli/devices.h"
 #include "cli/inputs.h"
+#include "cli/inspect.h"
 #include "cli/interruption.h"
 #include "cli/numpy_files.h"
 #include "cli/overwriting.h"
@@ -22,6 +23,7 @@
 #include "cli/verify.h"
 #include "plugins/registry.h"
 #include "runtime/ranks.h"
+#include "support/atomic_file.h"
 #include "support/error.h"
 
 namespace kiln::cli {
@@ -41,14 +43,6 @@ void print(const std::string& text) {
 
 /// Of the ranks of a sharded model, only the first prints and writes.
 bool is_silent(const Runner& runner) { return runner.signature.share && runner.signature.share->rank != 0; }
-
-void compile_command(const Arguments& arguments) {
-  if (!arguments.shard.empty()) return compile_shares(arguments);
-  ProgressLine progress;
-  const artifact::Contents contents = compile_source(arguments, progress);
-  const DeferredInterruption interruption;
-  write_atomically(*arguments.output, [&](const OutputFile& file) { write(contents, file); });
-}
 
 void run_command(const Arguments& arguments) {
   const bool to_npy = arguments.output && arguments.output->ends_with(".npy");
@@ -110,19 +104,24 @@ void bench_command(const Arguments& arguments) {
   print(arguments.json ? to_json(measurement) : to_text(measurement));
 }
 
+void write_text(const std::string& path, const std::string& text) {
+  const DeferredInterruption interruption;
+  write_atomically(path, std::as_bytes(std::span(text)));
+}
+
 void profile_command(const Arguments& arguments) {
-  const Profile profile = profile_model(arguments, kBenchTime);
-  if (arguments.trace) {
-    const std::string trace = to_chrome_trace(profile);
-    const DeferredInterruption interruption;
-    write_atomically(*arguments.trace, [&](const OutputFile& file) { file.write(0, std::as_bytes(std::span(trace))); });
-  }
+  NamedArrays given = read_inputs(arguments);
+  const auto context = make_context(arguments);
+  const Profile profile = profile_model(arguments, *context, std::move(given), kBenchTime);
+  if (arguments.trace) write_text(*arguments.trace, to_chrome_trace(profile));
+  if (arguments.html) write_text(*arguments.html, to_html(inspect(arguments, context->model()), &profile));
   print(arguments.json ? to_json(profile) : to_text(profile));
 }
 
 void inspect_command(const Arguments& arguments) {
   const Inspection inspection = inspect(arguments);
-  print(arguments.json ? to_json(inspection) : to_text(inspection));
+  if (arguments.html) write_text(*arguments.html, to_html(inspection, nullptr));
+  if (arguments.json || !arguments.html) print(arguments.json ? to_json(inspection) : to_text(inspection));
 }
 
 ExitCode verify_command(const Arguments& arguments) {

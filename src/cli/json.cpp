@@ -53,7 +53,26 @@ Json describe(const Inspection::Variant& variant) {
           {"guard_pages", code.guard_pages},
           {"code_bytes", code.image.size()},
           {"weight_bytes", variant.weight_bytes},
+          {"peak_bytes", variant.peak_bytes() ? Json(*variant.peak_bytes()) : Json()},
+          {"arena_bytes", code.footprint ? Json(code.footprint->arena_bytes) : Json()},
           {"kernels", kernels}};
+}
+
+Json describe(const analysis::Summary& graph) {
+  Json weights = Json::array();
+  for (const auto& [name, type, elements, bytes, zeros] : graph.weights)
+    weights.push_back({{"name", name}, {"type", type}, {"elements", elements}, {"bytes", bytes}, {"zeros", zeros}});
+  const analysis::Weight all = graph.all_weights();
+  return {{"operators", graph.operators},
+          {"depth", graph.depth},
+          {"multiply_accumulates", analysis::at_unit_sizes(graph.multiply_accumulates)},
+          {"multiply_accumulates_formula", to_string(graph.multiply_accumulates)},
+          {"weight_elements", all.elements},
+          {"weight_bytes", all.bytes},
+          {"sparsity", all.sparsity()},
+          {"features", graph.features},
+          {"calls", graph.calls},
+          {"weights", weights}};
 }
 
 Json describe(const Profile::Kernel& kernel) {
@@ -128,11 +147,26 @@ std::string to_json(const Inspection& inspection) {
   const artifact::Signature signature = without_state(inspection.signature);
   Json variants = Json::array();
   for (const Inspection::Variant& variant : inspection.variants) variants.push_back(describe(variant));
-  return print({{"inputs", describe(signature.inputs, signature)},
+  return print({{"name", inspection.name},
+                {"inputs", describe(signature.inputs, signature)},
                 {"outputs", describe(signature.outputs, signature)},
                 {"state", describe_states(inspection.signature)},
                 {"ranks", signature.share ? signature.share->ranks : 1},
+                {"graph", inspection.graph ? describe(*inspection.graph) : Json()},
                 {"variants", variants}});
+}
+
+std::string to_json(const std::vector<analysis::Layer>& layers) {
+  Json list = Json::array();
+  for (const analysis::Layer& layer : layers) {
+    list.push_back({{"sources", layer.sources},
+                    {"operators", layer.operators},
+                    {"type", layer.type},
+                    {"reads", layer.reads},
+                    {"weights", layer.weights},
+                    {"multiply_accumulates", analysis::at_unit_sizes(layer.multiply_accumulates)}});
+  }
+  return print({{"layers", list}});
 }
 
 std::string to_json(const Measurement& measurement) {

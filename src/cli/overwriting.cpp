@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "driver/dump.h"
+#include "embed/c_library.h"
 #include "support/error.h"
 
 namespace kiln::cli {
@@ -33,7 +34,9 @@ std::vector<InputFile> input_files(const Arguments& arguments) {
 /// Those that exist already.
 std::vector<std::string> output_files(const Arguments& arguments) {
   std::vector<std::string> files = arguments.dump ? Dump::files_in(*arguments.dump) : std::vector<std::string>();
-  for (const auto& output : {arguments.output, arguments.trace}) {
+  const auto header =
+      arguments.emits_library() ? std::optional(embed::LibraryFiles(arguments.output.value()).header) : std::nullopt;
+  for (const auto& output : {arguments.output, arguments.trace, arguments.html, header}) {
     if (std::error_code missing; output && fs::exists(*output, missing)) files.push_back(*output);
   }
   return files;

@@ -2,31 +2,30 @@
 
 #include <map>
 
+#include "artifact/signature.h"
 #include "cli/inputs.h"
-#include "cli/source.h"
 #include "profile/roofline.h"
 #include "profile/timing.h"
 #include "support/error.h"
 
 namespace kiln::cli {
 
-Profile profile_model(const Arguments& arguments, std::chrono::seconds duration) {
-  NamedArrays given = read_inputs(arguments);
-  const auto context = make_context(arguments);
-  if (has_peers(context->model().signature()))
+Profile profile_model(const Arguments& arguments, runtime::Context& context, NamedArrays given,
+                      std::chrono::seconds duration) {
+  if (has_peers(context.model().signature()))
     unsupported("a sharded model cannot be profiled; `kiln plan` predicts its times");
-  if (context->gpu() != nullptr)
+  if (context.gpu() != nullptr)
     unsupported("only a model for a CPU can be profiled; a GPU's maker has a profiler for it");
-  const artifact::Code& code = context->model().variant().code;
-  const Inputs inputs = arrange_inputs(std::move(given), context->model().artifact().signature, arguments);
-  const profile::Timing timing = profile::time_kernels(*context, inputs.views, arguments.runs, duration);
+  const artifact::Code& code = context.model().variant().code;
+  const Inputs inputs = arrange_inputs(std::move(given), context.model().artifact().signature, arguments);
+  const profile::Timing timing = profile::time_kernels(context, inputs.views, arguments.runs, duration);
 
   // Between two uses of a weight all the others are read. Any other operand has just been written.
-  profile::Roofline roofline(find_target(code.target), context->threads());
+  profile::Roofline roofline(find_target(code.target), context.threads());
   double all_weights = 0;
   for (const profile::KernelTime& kernel : timing.kernels) all_weights += kernel.weight_bytes / kernel.launches;
   Profile result{code.target,
-                 context->threads(),
+                 context.threads(),
                  inputs.random,
                  timing.calls,
                  timing.seconds,

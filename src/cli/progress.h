@@ -11,6 +11,8 @@ namespace kiln::cli {
 /// Draws on standard error if that is a terminal, and otherwise does nothing. The line goes with this object.
 class ProgressLine {
  public:
+  static constexpr std::chrono::years kNever{100};
+
   /// Nothing is drawn until `delay` has passed.
   explicit ProgressLine(std::chrono::milliseconds delay = {}, std::string_view job = "compiling");
   ProgressLine(const ProgressLine&) = delete;

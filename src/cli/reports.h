@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "abi/abi.h"
+#include "analysis/summary.h"
 #include "artifact/contents.h"
 #include "quantize/errors.h"
 #include "shard/report.h"
@@ -21,9 +22,19 @@ struct Inspection {
   struct Variant {
     artifact::Code code;
     std::int64_t weight_bytes;
+
+    /// On one thread, without the inputs.
+    std::optional<std::int64_t> peak_bytes() const {
+      const std::optional<artifact::Footprint>& it = code.footprint;
+      if (!it) return std::nullopt;
+      return weight_bytes + it->arena_bytes + it->scratch_bytes + it->heap_bytes;
+    }
   };
+  std::string name;
   artifact::Signature signature;
   std::vector<Variant> variants;
+  /// An artifact holds no graph.
+  std::optional<analysis::Summary> graph;
 };
 
 /// What `kiln bench` finds.
@@ -156,6 +167,10 @@ std::string to_json(const Verification& verification);
 std::string to_json(const Tuning& tuning);
 std::string to_json(const Quantization& quantization);
 std::string to_json(const shard::Report& plan);
+/// A page that needs no other file. `profile` may be null.
+std::string to_html(const Inspection& inspection, const Profile* profile);
+/// The layers of the graph, for that page.
+std::string to_json(const std::vector<analysis::Layer>& layers);
 /// In the format of chrome://tracing and Perfetto.
 std::string to_chrome_trace(const Profile& profile);
 

@@ -16,6 +16,7 @@
 #include "cli/overwriting.h"
 #include "cli/sharding.h"
 #include "driver/sharding.h"
+#include "driver/variants.h"
 #include "passes/keep_state.h"
 #include "quantize/apply.h"
 #include "runtime/context.h"
@@ -149,8 +150,9 @@ artifact::Artifact read_artifact(const Arguments& arguments) {
   if (!arguments.uses_random_inputs() && !(arguments.shapes.empty() && arguments.dimensions.empty())) {
     fail(quote(arguments.model), " is already compiled; --shape and --dim can only size random inputs for it");
   }
-  artifact::Artifact artifact =
-      arguments.command == Command::kInspect ? artifact::read(arguments.model) : runtime::read_own(arguments.model);
+  artifact::Artifact artifact = arguments.command == Command::kInspect || arguments.command == Command::kCompile
+                                    ? artifact::read(arguments.model)
+                                    : runtime::read_own(arguments.model);
   const ReadOptions options = read_options_of(arguments);
   for (const auto& [name, shape] : options.shapes) {
     expect_rank(artifact.signature.inputs[runtime::input_index(artifact.signature, name)], shape);
@@ -196,18 +198,22 @@ artifact::Artifact in_memory(const artifact::Contents& contents, const std::stri
 }
 
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
-  const tune::TunedTarget tuned = compiled_target_of(arguments);
-  const CompileOptions options =
-      compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
-  options.progress("reading", 0, 1);
-  const auto own_share = [&] {
-    const shard::Plan plan = plan_source(arguments, tuned.target()).plan;
-    return compile_share(plan, runtime::Ranks::world().rank(), options);
-  };
-  artifact::Contents contents = arguments.shard.empty() ? compile(read_source(arguments), options) : own_share();
-  progress.clear();
-  note_unused_records(tuned);
-  return contents;
+  std::optional<Graph> graph;
+  return compile_for_each(arguments.target.value_or("host"), [&](const std::string& name) {
+    Arguments for_one = arguments;
+    for_one.target = name;
+    const tune::TunedTarget tuned = compiled_target_of(arguments.shard.empty() ? for_one : arguments);
+    const CompileOptions options =
+        compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
+    options.progress("reading", 0, 1);
+    if (arguments.shard.empty() && !graph) graph = read_source(arguments);
+    artifact::Contents contents =
+        graph ? compile(*graph, options)
+              : compile_share(plan_source(arguments, tuned.target()).plan, runtime::Ranks::world().rank(), options);
+    progress.clear();
+    note_unused_records(tuned);
+    return contents;
+  });
 }
 
 std::shared_ptr<runtime::Context> make_context(const Arguments& arguments) {
@@ -229,26 +235,6 @@ Runner make_runner(const Arguments& arguments) {
   const auto context = std::make_shared<InterpretedContext>(*graph);
   return {signature_of(*graph), *arguments.target, 1, context->state(),
           [graph, context](auto inputs) { return context->run(inputs); }};
-}
-
-Inspection inspect(const Arguments& arguments) {
-  if (is_artifact_file(arguments.model)) {
-    const artifact::Artifact artifact = read_artifact(arguments);
-    Inspection inspection{artifact.signature};
-    for (const artifact::Variant& variant : artifact.variants) {
-      inspection.variants.push_back({variant.code, std::ssize(variant.weights)});
-    }
-    return inspection;
-  }
-  if (arguments.target == kReferenceTarget) return {signature_of(read_for_interpreter(arguments))};
-
-  ProgressLine progress;
-  const artifact::Contents contents = compile_source(arguments, progress);
-  Inspection inspection{contents.signature};
-  for (const auto& [code, weights] : contents.variants) {
-    inspection.variants.push_back({code, weights.empty() ? 0 : weights.back().offset + weights.back().bytes});
-  }
-  return inspection;
 }
 
 }  // namespace kiln::cli

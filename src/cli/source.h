@@ -57,7 +57,4 @@ std::shared_ptr<runtime::Context> make_context(const Arguments& arguments);
 /// Loads an artifact, compiles a source model in memory, or hands it to the interpreter.
 Runner make_runner(const Arguments& arguments);
 
-/// A source model is compiled for this, but none of its weights is produced.
-Inspection inspect(const Arguments& arguments);
-
 }  // namespace kiln::cli

@@ -2,6 +2,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "artifact/signature.h"
 #include "cli/npy.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::int64_t kElementsShown = 8;
 constexpr std::size_t kSourcesShown = 3;
+constexpr const char* kAtUnitSizes = ", with each open size at 1";
 /// On a budget that is suggested, since the next search may compile more slowly than this one.
 constexpr double kBudgetMargin = 1.25;
 
@@ -79,11 +81,36 @@ std::string variant_to_text(const Inspection::Variant& variant) {
   std::string text = cat("target ", quote(code.target), code.guard_pages ? " with guard pages" : "", ": ",
                          counted(code.kernels.size(), "kernel"), ", ", code.image.size(), " bytes of code, ",
                          variant.weight_bytes, " bytes of weights\n");
+  if (const auto peak = variant.peak_bytes())
+    text += cat("  peak memory ", size_to_string(*peak), " on one thread, with an arena of ",
+                size_to_string(code.footprint->arena_bytes), code.footprint->is_fixed ? "" : kAtUnitSizes, "\n");
   if (!code.features.empty()) text += cat("  needs ", quote_all(code.features), "\n");
   for (std::size_t index = 0; index < code.kernels.size(); ++index) {
     const auto& [strategy, sources] = code.kernels[index];
     text += cat("  kernel ", index, " ", quote(strategy), sources.empty() ? "" : " for ", quote_all(sources), "\n");
   }
+  return text;
+}
+
+/// The commonest first.
+std::string counts_to_text(const analysis::Counts& counts) {
+  std::set<std::pair<std::int64_t, std::string>> sorted;
+  for (const auto& [name, count] : counts) sorted.emplace(-count, name);
+  std::vector<std::string> items;
+  for (const auto& [negated, name] : sorted) items.push_back(cat(name, " ", -negated));
+  return join(items);
+}
+
+std::string graph_to_text(const analysis::Summary& graph) {
+  const Dim& products = graph.multiply_accumulates;
+  const analysis::Weight all = graph.all_weights();
+  std::string text =
+      cat("operators: ", counts_to_text(graph.operators), "\ndepth: ", graph.depth,
+          "\nmultiply-accumulates: ", analysis::at_unit_sizes(products), products.is_constant() ? "" : kAtUnitSizes,
+          "\nweights: ", counted(all.elements, "element"), " in ", counted(graph.weights.size(), "tensor"), ", ",
+          size_to_string(all.bytes), ", ", fixed(100 * all.sparsity(), 1),
+          "% zeros\nfeatures: ", graph.features.empty() ? "none" : join(graph.features), "\ncalls:\n");
+  for (const auto& [caller, callees] : graph.calls) text += cat("  ", caller, ": ", counts_to_text(callees), "\n");
   return text;
 }
 
@@ -171,6 +198,7 @@ std::string to_text(const Inspection& inspection) {
                      ports_to_text("output ", signature.outputs, signature) + states_to_text(inspection.signature);
   if (has_peers(signature))
     text += cat("sharded over ", signature.share.value().ranks, " ranks; this is the share of the first\n");
+  if (inspection.graph) text += graph_to_text(*inspection.graph);
   for (const Inspection::Variant& variant : inspection.variants) text += variant_to_text(variant);
   return text;
 }

@@ -11,7 +11,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// Bounds the recursion of all that walks a document. A model's nesting takes a few levels for each of its own.
-constexpr int kDeepestNesting = 500;
+constexpr int kDeepestJson = 500;
 
 /// JSON has no way to write these, so each is passed through the parser as a string that begins with a null character.
 constexpr std::pair<std::string_view, double> kPythonWords[] = {
@@ -63,7 +63,7 @@ Datum datum_of(const Json& json) {
 
 Datum parse_json(std::string_view text) try {
   const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kDeepestNesting) fail("its JSON nests more than ", kDeepestNesting, " deep");
+    if (depth > kDeepestJson) fail("its JSON nests more than ", kDeepestJson, " deep");
     return true;
   };
   return datum_of(Json::parse(with_words_quoted(text), limit_depth, true, true));

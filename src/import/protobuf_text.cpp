@@ -4,13 +4,12 @@
 #include <map>
 
 #include "import/tokens.h"
+#include "ir/limits.h"
 #include "support/error.h"
 
 namespace kiln {
 namespace {
 
-/// As protobuf has it for binary files.
-constexpr int kDeepestNesting = 100;
 
 Datum::Fields parse_fields(Tokens& tokens, int depth, std::string_view end);
 

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "import/json.h"
+#include "ir/limits.h"
 #include "support/error.h"
 
 namespace kiln {
@@ -20,7 +21,6 @@ using Bytes = std::span<const std::byte>;
 using Field = pb::FieldDescriptor;
 using Wire = pb::internal::WireFormatLite;
 
-constexpr int kDeepestNesting = 100;
 
 void expect_intact(bool is_intact) {
   if (!is_intact) fail("the file is truncated or damaged");

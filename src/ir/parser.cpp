@@ -5,13 +5,12 @@
 
 #include "ir/scanner.h"
 #include "ir/verifier.h"
+#include "ir/limits.h"
 #include "support/error.h"
 
 namespace kiln {
 namespace {
 
-/// Keeps the recursion of the parser, and of all that walks what it builds, within the stack.
-constexpr int kDeepestNesting = 100;
 
 class Parser {
  public:

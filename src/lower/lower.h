@@ -29,6 +29,12 @@ struct Launch {
   Origins origins;
 };
 
+/// Of memory. Each open size counts as 1.
+struct Bytes {
+  double least = 0;
+  bool is_fixed = true;
+};
+
 struct Lowered {
   loop::Program program;
   /// They refer to the graph.
@@ -36,6 +42,8 @@ struct Lowered {
   std::vector<Cache> caches;
   /// In the order of the entry point's text.
   std::vector<Launch> launches;
+  /// The arena, the largest scratch, and the sum of all that is allocated by itself.
+  Bytes arena, scratch, heap;
 };
 
 /// `graph` has only primitives.

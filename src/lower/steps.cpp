@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/estimates.h"
 #include "loop/printer.h"
 #include "lower/arena.h"
 #include "lower/cpu/fusion.h"
@@ -88,16 +89,24 @@ class GraphEmitter {
 
     std::map<BufferId, Register> starts;
     std::map<BufferId, Register> ends;
+    std::map<BufferId, double> least_ends;
     Register size = builder_.integer(0);
+    Bytes total;
     for (const auto& [buffer, below] : arrange_arena(plan_, tenants)) {
       Register start = builder_.integer(0);
-      for (const BufferId other : below) start = builder_.apply(Function::kMax, {start, ends[other]});
+      for (const BufferId other : below) {
+        start = builder_.apply(Function::kMax, {start, ends[other]});
+        least_ends[buffer] = std::max(least_ends[buffer], least_ends[other]);
+      }
 
       const Dim bytes = ceil_div(plan_.buffers[buffer].bytes(), kCacheLine) * kCacheLine;
       starts[buffer] = start;
       ends[buffer] = builder_.apply(Function::kAdd, {start, builder_.value(bytes)});
       size = builder_.apply(Function::kMax, {size, ends[buffer]});
+      total = {std::max(total.least, least_ends[buffer] += least(bytes)), total.is_fixed && bytes.is_constant()};
     }
+    if (outermost_) entry_.result.arena = total;
+    if (!outermost_) entry_.result.heap.least += total.least;
     const Register arena = builder_.call(outermost_ ? Service::kArena : Service::kAllocate, {size});
     for (const auto& [buffer, start] : starts) addresses_[buffer] = builder_.apply(Function::kAdd, {arena, start});
     return arena;
@@ -109,6 +118,7 @@ class GraphEmitter {
     if (buffer.kind == Buffer::Kind::kWeight) return address_of(entry_.weights.find(buffer.value));
     if (!addresses_.contains(id)) {
       addresses_[id] = builder_.call(Service::kAllocate, {builder_.value(buffer.bytes())});
+      entry_.result.heap.least += least(buffer.bytes());
       if (buffer.kind == Buffer::Kind::kTemporary) owned_.insert(id);
     }
     return addresses_[id];
@@ -159,6 +169,9 @@ class GraphEmitter {
     const auto [known, is_new] = entry_.kernels.try_emplace(to_string(kernel.routine), routines.size());
     if (is_new) routines.push_back(std::move(kernel.routine));
     builder_.launch(known->second, arguments, kernel.tasks, kernel.scratch_bytes);
+    Bytes& scratch = entry_.result.scratch;
+    scratch = {std::max(scratch.least, least(kernel.scratch_bytes)),
+               scratch.is_fixed && kernel.scratch_bytes.is_constant()};
     entry_.result.launches.push_back({kernel.strategy, kernel.origins});
   }
 

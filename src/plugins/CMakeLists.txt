@@ -1,2 +1,2 @@
-kiln_layer(plugins USES abi)
+kiln_layer(plugins SMALL USES abi)
 target_include_directories(kiln_plugins PUBLIC ${PROJECT_SOURCE_DIR}/include)

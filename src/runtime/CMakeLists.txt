@@ -1,14 +1,27 @@
-kiln_layer(runtime USES abi artifact device routines)
+kiln_layer(runtime SMALL USES abi artifact device routines)
 target_include_directories(kiln_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
-# libkiln_runtime.so exports kiln.h and nothing else, and needs only the C library. It is never unloaded, because the
-# pool's threads outlive every model.
+add_library(kiln_terminate OBJECT terminate.cc)
+
+# It needs only the C library.
 add_library(kiln_runtime_shared SHARED $<TARGET_OBJECTS:kiln_runtime>)
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(kiln_runtime_shared PROPERTIES
-  OUTPUT_NAME kiln_runtime LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} SOVERSION 1 LINK_DEPENDS ${exports})
-target_link_libraries(kiln_runtime_shared PRIVATE kiln_artifact kiln_device kiln_routines)
-target_link_options(kiln_runtime_shared PRIVATE
-  -static-libstdc++ -static-libgcc -s LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
-install(TARGETS kiln_runtime_shared COMPONENT runtime)
-install(FILES ${PROJECT_SOURCE_DIR}/include/kiln.h ${PROJECT_SOURCE_DIR}/include/kiln_plugin.h TYPE INCLUDE COMPONENT runtime)
+target_link_libraries(kiln_runtime_shared PRIVATE kiln_terminate kiln_artifact kiln_device kiln_routines)
+target_link_options(kiln_runtime_shared PRIVATE -static-libstdc++ -static-libgcc $<$<CXX_COMPILER_ID:Clang>:-fuse-ld=lld -Wl,--icf=all>)
+kiln_c_library(runtime kiln_runtime_shared "Runs models that Kiln has compiled" "")
+
+# The same as one relocatable object, for `--emit c-lib`.
+set(header ${PROJECT_SOURCE_DIR}/include/kiln.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+file(READ ${header} declarations)
+string(REGEX MATCHALL "kiln_[a-z_]+\\(" roots "${declarations}")
+list(REMOVE_ITEM roots "kiln_compile(")
+list(TRANSFORM roots REPLACE "(.*)\\(" "-Wl,-u,\\1")
+set(layers kiln_runtime kiln_device kiln_routines kiln_plugins kiln_artifact kiln_support)
+list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+set(KILN_RUNTIME_OBJECT ${PROJECT_BINARY_DIR}/kiln_runtime.o)
+set(KILN_RUNTIME_OBJECT ${KILN_RUNTIME_OBJECT} PARENT_SCOPE)
+add_custom_command(OUTPUT ${KILN_RUNTIME_OBJECT} DEPENDS ${layers} kiln_terminate VERBATIM
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -fuse-ld=bfd -o ${KILN_RUNTIME_OBJECT} ${roots}
+    $<TARGET_OBJECTS:kiln_terminate> ${archives}
+    -Wl,--gc-sections,--force-group-allocation,--strip-debug,-z,noexecstack -l:libstdc++.a -lgcc_eh -lgcc)
+add_custom_target(kiln_runtime_object DEPENDS ${KILN_RUNTIME_OBJECT})

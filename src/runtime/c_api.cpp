@@ -1,8 +1,7 @@
 #include <kiln.h>
 
-#include <new>
-
 #include "plugins/registry.h"
+#include "runtime/c_status.h"
 #include "runtime/context.h"
 #include "runtime/inputs.h"
 #include "runtime/shares.h"
@@ -15,31 +14,6 @@ static_assert(KILN_UINT2 == static_cast<int>(DType::kUint2) && KILN_UINT2 == kDT
               "kiln.h must list every element type");
 
 thread_local std::string last_error;
-
-kiln_status report(kiln_status status, const char* message) {
-  last_error = message;
-  return status;
-}
-
-/// Runs `action`, and turns what it throws into a status.
-kiln_status attempt(const auto& action) {
-  try {
-    action();
-    return KILN_OK;
-  } catch (const Error& error) {
-    return report(error.kind() == Error::Kind::kUnsupported ? KILN_UNSUPPORTED : KILN_BAD_INPUT, error.what());
-  } catch (const std::bad_alloc&) {
-    return report(KILN_BAD_INPUT, "out of memory");
-  } catch (const std::exception& error) {
-    return report(KILN_INTERNAL_ERROR, error.what());
-  }
-}
-
-template <typename T>
-T* require(T* argument, const char* name) {
-  if (argument == nullptr) fail("the argument \"", name, "\" is NULL");
-  return argument;
-}
 
 /// Ports as C sees them. They point into the signature that they were made from.
 class Ports {
@@ -92,6 +66,11 @@ struct kiln_context {
 
 const char* kiln_last_error() { return last_error.c_str(); }
 
+kiln_status kiln_private_report(kiln_status status, const char* message) {
+  last_error = message;
+  return status;
+}
+
 kiln_status kiln_plugin_load(const char* path) {
   return attempt([&] { plugins::load(require(path, "path")); });
 }
@@ -100,6 +79,14 @@ kiln_status kiln_model_load(const char* path, kiln_model** model) {
   return attempt([&] {
     *require(model, "model") = nullptr;
     *model = new kiln_model{std::make_shared<Model>(read_own(require(path, "path")))};
+  });
+}
+
+kiln_status kiln_model_load_memory(const void* data, size_t bytes, kiln_model** model) {
+  return attempt([&] {
+    *require(model, "model") = nullptr;
+    const std::span artifact(static_cast<const std::byte*>(require(data, "data")), bytes);
+    *model = new kiln_model{std::make_shared<Model>(artifact::read(artifact))};
   });
 }
 
@@ -121,6 +108,17 @@ kiln_status kiln_context_create(const kiln_model* model, int threads, kiln_conte
 }
 
 void kiln_context_free(kiln_context* context) { delete context; }
+
+size_t kiln_context_workspace_bytes(const kiln_context* context) {
+  return context != nullptr ? context->context.workspace_bytes() : 0;
+}
+
+kiln_status kiln_context_set_workspace(kiln_context* context, void* memory, size_t bytes) {
+  return attempt([&] {
+    require(context, "context")
+        ->context.use_workspace({static_cast<std::byte*>(memory), memory != nullptr ? bytes : 0});
+  });
+}
 
 kiln_status kiln_context_set_input(kiln_context* context, const char* name, kiln_dtype dtype, size_t rank,
                                    const int64_t* shape, const void* data) {

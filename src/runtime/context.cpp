@@ -36,6 +36,17 @@ Context::Context(std::shared_ptr<const Model> model, std::int64_t threads)
   if (model_->gpu_program() != nullptr) gpu_ = std::make_unique<Offload>(*model_);
 }
 
+std::int64_t Context::workspace_bytes() const {
+  const artifact::Footprint least = model_->variant().code.footprint.value_or(artifact::Footprint());
+  return workspace_.bytes_needed(least.arena_bytes, least.scratch_bytes);
+}
+
+void Context::use_workspace(std::span<std::byte> memory) {
+  if (gpu_ || model_->variant().code.guard_pages)
+    unsupported("a model for a GPU, or with guard pages, cannot use the caller's workspace");
+  workspace_.borrow(memory);
+}
+
 std::vector<Output> Context::run(std::span<const abi::Tensor> inputs, Trace* trace, const Resident& resident) {
   const auto check_and_run = [&] {
     check_inputs(model_->signature(), inputs);

@@ -30,6 +30,11 @@ class Context {
   /// Null unless the model runs on a GPU.
   Offload* gpu() { return gpu_.get(); }
 
+  /// Enough for the runs so far, and for all if the model has no open size.
+  std::int64_t workspace_bytes() const;
+  /// Keeps intermediate values in the caller's `memory`, or again in its own if the address is null.
+  void use_workspace(std::span<std::byte> memory);
+
   /// Checks `inputs`, which are in the signature's order, and runs the model. An input to which an output is aliased
   /// is overwritten, even by a call that then fails; the others are only read. Launches are added to `trace`.
   /// Every rank of a sharded model makes the same calls, and one that fails on any rank fails on all.

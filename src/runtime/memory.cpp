@@ -15,14 +15,10 @@
 namespace kiln::runtime {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
-
-/// Beyond any address space, and far enough from the limit of int64 that rounding up cannot overflow.
-constexpr std::int64_t kLargestRequest = std::int64_t{1} << 56;
+/// Beyond any address space, and far enough from the limit of int64 that the sum over all threads cannot overflow.
+constexpr std::int64_t kLargestRequest = std::int64_t{1} << 52;
 /// The C library keeps smaller blocks itself.
 constexpr std::int64_t kSmallestRecycled = 64 << 10;
-
-std::int64_t round_up(std::int64_t bytes, std::int64_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 [[noreturn]] void out_of_memory(std::int64_t bytes) { fail("out of memory: cannot allocate ", bytes, " bytes"); }
 
@@ -41,9 +37,14 @@ void free_heap(std::byte* memory) { std::free(memory); }
 
 }  // namespace
 
+std::int64_t round_up(std::int64_t bytes, std::int64_t unit) {
+  check_size(bytes);
+  return (bytes + unit - 1) / unit * unit;
+}
+
 Buffer allocate_heap(std::int64_t bytes) {
   check_size(bytes);
-  void* memory = std::aligned_alloc(kCacheLine, round_up(std::max<std::int64_t>(bytes, 1), kCacheLine));
+  void* memory = std::aligned_alloc(kLineBytes, round_up(std::max<std::int64_t>(bytes, 1), kLineBytes));
   if (memory == nullptr) out_of_memory(bytes);
   return {static_cast<std::byte*>(memory), free_heap};
 }

@@ -14,6 +14,11 @@ namespace kiln::runtime {
 /// Memory that knows how it is given back. The functions that make one fail with an Error if there is no room.
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
+inline constexpr std::int64_t kLineBytes = 64;
+
+/// Fails, as for lack of memory, if `bytes` is negative or beyond any machine.
+std::int64_t round_up(std::int64_t bytes, std::int64_t unit);
+
 /// From the C library's heap, aligned to a cache line.
 Buffer allocate_heap(std::int64_t bytes);
 

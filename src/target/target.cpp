@@ -142,6 +142,7 @@ std::vector<Target> named_targets() {
 
 Target find_target(std::string_view name) {
   if (name == "host") return host();
+  if (name.find(',') != std::string_view::npos) fail("only one target can be given here, not ", quote(name));
   std::vector<std::string_view> parts;
   for (const auto part : std::views::split(name, '+')) parts.emplace_back(part.begin(), part.end());
   if (!parts.empty() && (parts[0] == "opencl" || parts[0] == "cuda")) return with_gpu(name, parts);

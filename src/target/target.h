@@ -59,8 +59,7 @@ struct Target {
 std::vector<Target> named_targets();
 
 /// "host", or a level such as "x86-64-v3", perhaps with extensions: "x86-64-v3+vnni". Or "opencl", or "cuda", perhaps
-/// with
-/// "+sm_90" and "+tf32". Fails, listing the names, on any other.
+/// with "+sm_90" and "+tf32". Fails, listing the names, on any other.
 Target find_target(std::string_view name);
 
 }  // namespace kiln

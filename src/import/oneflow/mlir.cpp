@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "import/oneflow/operations.h"
+#include "ir/limits.h"
 #include "import/tokens.h"
 
 namespace kiln::oneflow {
@@ -10,7 +11,6 @@ namespace {
 
 using namespace network;
 
-constexpr int kDeepestNesting = 16;
 
 /// After its percent sign. `%0#1` is the second result of `%0:2`.
 std::string value_name(Tokens& tokens) {

@@ -4,22 +4,46 @@
 #include <set>
 
 #include "import/onnx/schedule.h"
+#include "ir/limits.h"
 #include "onnx/schema.pb.h"
 #include "support/error.h"
 
 namespace kiln::onnx {
 namespace {
 
-using Callees = std::set<const proto::Function*>;
+/// Counts nodes as if every call were inlined, but visits each function once.
+class Expansion {
+ public:
+  explicit Expansion(const Functions& functions) : functions_(functions) {}
 
-void find_callees(const Functions& functions, const auto& nodes, Callees& callees) {
-  for (const proto::Node& node : nodes) {
-    if (const proto::Function* callee = functions.find(node)) callees.insert(callee);
-    for (const proto::Attribute& attribute : node.attributes()) {
-      find_callees(functions, attribute.graph().nodes(), callees);
+  std::int64_t size_of(const auto& nodes, int depth) {
+    if (depth > kDeepestNesting && !nodes.empty()) unsupported("subgraphs and functions nest more than ", kDeepestNesting, " deep");
+    std::int64_t total = 0;
+    for (const proto::Node& node : nodes) {
+      const proto::Function* callee = functions_.find(node);
+      total += 1 + (callee != nullptr ? size_of(*callee, depth + 1) : 0);
+      for (const proto::Attribute& attribute : node.attributes()) total += size_of(attribute.graph().nodes(), depth + 1);
+      if (total > kMostOperations) unsupported("the model expands to more than ", kMostOperations, " operations");
     }
+    return total;
   }
-}
+
+  std::int64_t size_of(const proto::Function& function, int depth) {
+    const auto [known, is_new] = sizes_.try_emplace(&function);
+    if (is_new) {
+      std::int64_t total = size_of(function.nodes(), depth);
+      for (const proto::Attribute& fallback : function.defaults()) total += size_of(fallback.graph().nodes(), depth + 1);
+      known->second = total;
+    }
+    if (!known->second) fail("the function ", quote(function.name()), " calls itself, which ONNX forbids");
+    return *known->second;
+  }
+
+ private:
+  const Functions& functions_;
+  /// None while it is being counted.
+  std::map<const proto::Function*, std::optional<std::int64_t>> sizes_;
+};
 
 /// Rewrites a copy of a function's body for one call.
 class Instance {
@@ -81,31 +105,15 @@ Functions::Functions(const proto::Model& model) {
       fail("the function ", quote(function.name()), " is defined twice");
     }
   }
-  refuse_recursion();
+  Expansion expansion(*this);
+  expansion.size_of(model.graph().nodes(), 0);
+  for (const proto::Function& function : model.functions()) expansion.size_of(function, 0);
 }
 
 const proto::Function* Functions::find(const proto::Node& node) const {
   const auto found =
       by_domain_name_and_overload_.find({domain_name(node.domain()), node.operator_name(), node.overload()});
   return found == by_domain_name_and_overload_.end() ? nullptr : found->second;
-}
-
-void Functions::refuse_recursion() const {
-  std::map<const proto::Function*, Callees> callees;
-  for (const auto& [key, function] : by_domain_name_and_overload_) {
-    find_callees(*this, function->nodes(), callees[function]);
-    for (const proto::Attribute& fallback : function->defaults()) {
-      find_callees(*this, fallback.graph().nodes(), callees[function]);
-    }
-  }
-  for (const auto& [key, function] : by_domain_name_and_overload_) {
-    Callees reached;
-    for (Callees pending = callees[function]; !pending.empty();) {
-      const proto::Function* callee = pending.extract(pending.begin()).value();
-      if (callee == function) fail("the function ", quote(function->name()), " calls itself, which ONNX forbids");
-      if (reached.insert(callee).second) pending.insert(callees[callee].begin(), callees[callee].end());
-    }
-  }
 }
 
 proto::Graph instantiate(const proto::Function& function, const proto::Node& call) {

@@ -14,15 +14,13 @@ std::string domain_name(const std::string& domain);
 
 class Functions {
  public:
-  /// Fails if one calls itself, or is defined twice.
+  /// Fails if one calls itself or is defined twice, or if the model is too large or too deep once they are inlined.
   explicit Functions(const proto::Model& model);
 
   /// The one that `node` calls. Null if there is none.
   const proto::Function* find(const proto::Node& node) const;
 
  private:
-  void refuse_recursion() const;
-
   std::map<std::tuple<std::string, std::string, std::string>, const proto::Function*> by_domain_name_and_overload_;
 };
 

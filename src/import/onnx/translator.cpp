@@ -7,13 +7,12 @@
 #include "import/onnx/operators/operators.h"
 #include "import/onnx/schedule.h"
 #include "onnx/schema.pb.h"
+#include "ir/limits.h"
 #include "ops/named_weights.h"
 
 namespace kiln::onnx {
 namespace {
 
-/// Bounds the recursion through subgraphs and functions. Exporters nest as deep as a model's modules, a dozen or so.
-constexpr std::size_t kDeepestNesting = 100;
 
 /// The operator's name, after its domain if that is not the default one.
 std::string qualified_name(const proto::Node& node) {

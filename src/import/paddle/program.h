@@ -8,14 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "ir/limits.h"
 #include "import/datum.h"
 
 namespace kiln::paddle {
 
 using Names = std::vector<std::string>;
 
-/// Bounds the recursion through branches and loops. Each `elif` of a model nests one deeper.
-inline constexpr int kDeepestNesting = 64;
 
 struct Block;
 

@@ -13,7 +13,7 @@ namespace kiln::pytorch {
 namespace {
 
 /// Bounds the recursion, both of parsing and of walking the tree.
-constexpr int kMostOperations = 1000;
+constexpr int kLongestExpression = 1000;
 
 struct Infix {
   std::string_view symbol;
@@ -92,7 +92,7 @@ class Parser {
 
   /// Takes the operators that bind more tightly than `binding`.
   Expression binary(int binding) {
-    if (++operations_ > kMostOperations) refuse();
+    if (++operations_ > kLongestExpression) refuse();
     Expression left = operand();
     while (true) {
       skip_spaces();

@@ -6,15 +6,12 @@
 #include "import/tensorflow/invocation.h"
 #include "import/tensorflow/loops.h"
 #include "import/tensorflow/operators/operators.h"
+#include "ir/limits.h"
 #include "ops/sources.h"
 
 namespace kiln::tensorflow {
 namespace {
 
-/// Bounds the recursion through functions and control flow. Models nest as deep as their layers, a dozen or so.
-constexpr int kDeepestNesting = 100;
-/// Bounds the time that it takes to expand functions which each call the next several times.
-constexpr std::int64_t kMostOperations = 2'000'000;
 
 /// Whether what an operation does besides giving results may be missing.
 bool is_undone(const Operands& results) { return !results.empty() && std::ranges::all_of(results, is_refused); }

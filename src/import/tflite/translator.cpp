@@ -5,13 +5,12 @@
 #include "import/tflite/codes.h"
 #include "import/tflite/operators/operators.h"
 #include "import/tflite/weights.h"
+#include "ir/limits.h"
 #include "ops/named_weights.h"
 
 namespace kiln::tflite {
 namespace {
 
-/// Bounds the recursion through subgraphs, which the converter nests as deep as a model's loops and branches.
-constexpr std::size_t kDeepestNesting = 100;
 
 std::string name_of(const Node& node, const Subgraph& subgraph) {
   return node.outputs.empty() ? cat(&node - subgraph.nodes.data()) : subgraph.tensors[node.outputs[0]].name;

@@ -1,0 +1,1 @@
+kiln_layer(analysis USES ops passes)
