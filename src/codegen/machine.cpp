@@ -17,6 +17,10 @@
 namespace kiln::codegen {
 namespace {
 
+/// In instructions, which is some 700 launches. LLVM's optimising passes take more than linear time on a longer entry
+/// point, and save only nanoseconds of each launch.
+constexpr unsigned kLongestOptimizedEntry = 20'000;
+
 /// How LLVM is to be set up for a target.
 struct Setup {
   std::string triple;
@@ -107,6 +111,10 @@ std::string Machine::compile(const loop::Routine& routine, const std::string& sy
   } else {
     const auto type =
         format == Format::kObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+    const bool is_long =
+        routine.kind == loop::Routine::Kind::kEntry && function.getInstructionCount() > kLongestOptimizedEntry;
+    machine_->setOptLevel(is_long ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
+    machine_->setFastISel(is_long);  // or it would stay on for the next routine
     llvm::legacy::PassManager passes;
     if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) bug("LLVM cannot write code for ", target_.name);
     passes.run(module);

@@ -13,6 +13,7 @@ namespace kiln::device::opencl {
 struct Library {
   SharedLibrary library{{"libOpenCL.so.1", "libOpenCL.so"},
                         "OpenCL needs a loader, such as Debian's ocl-icd-libopencl1, and a driver"};
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define KILN_OPENCL(name) decltype(&::name) name = library[#name]
   KILN_OPENCL(clGetPlatformIDs);
   KILN_OPENCL(clGetDeviceIDs);
@@ -48,7 +49,7 @@ struct Device {
   template <typename T>
   T number(cl_device_info what) const {
     T value{};
-    check(cl().clGetDeviceInfo(id, what, sizeof value, &value, nullptr), "describe a device");
+    check(cl().clGetDeviceInfo(id, what, sizeof(T), static_cast<void*>(&value), nullptr), "describe a device");
     return value;
   }
   std::string text(cl_device_info what) const;

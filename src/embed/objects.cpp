@@ -15,7 +15,7 @@ constexpr std::string_view kOwnPrefix = "kiln";
 template <typename T>
 T load(std::string_view bytes, std::size_t offset) {
   T value;
-  std::memcpy(&value, bytes.substr(offset, sizeof value).data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
   return value;
 }
 

@@ -10,7 +10,6 @@
 namespace kiln {
 namespace {
 
-
 Datum::Fields parse_fields(Tokens& tokens, int depth, std::string_view end);
 
 Datum parse_value(Tokens& tokens, int depth) {

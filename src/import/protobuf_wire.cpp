@@ -21,7 +21,6 @@ using Bytes = std::span<const std::byte>;
 using Field = pb::FieldDescriptor;
 using Wire = pb::internal::WireFormatLite;
 
-
 void expect_intact(bool is_intact) {
   if (!is_intact) fail("the file is truncated or damaged");
 }

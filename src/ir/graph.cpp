@@ -162,7 +162,8 @@ std::vector<Type> infer_types(const Node& node) {
     types = op.body ? infer_from_body(node) : op.infer(node);
   }
   for (const Type& type : types) {
-    if (std::ssize(type.shape) > kMostAxes) unsupported("a tensor may have ", kMostAxes, " axes, not ", type.shape.size());
+    if (std::ssize(type.shape) > kMostAxes)
+      unsupported("a tensor may have ", kMostAxes, " axes, not ", type.shape.size());
     if (std::ranges::any_of(type.shape, [](const Dim& dim) { return range_of(dim).upper < 0; })) {
       fail(op.name, " would have the shape ", type.shape, ", which has a negative extent");
     }

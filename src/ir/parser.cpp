@@ -3,14 +3,13 @@
 #include <cctype>
 #include <map>
 
+#include "ir/limits.h"
 #include "ir/scanner.h"
 #include "ir/verifier.h"
-#include "ir/limits.h"
 #include "support/error.h"
 
 namespace kiln {
 namespace {
-
 
 class Parser {
  public:

@@ -1,5 +1,5 @@
-// Takes the place of the C++ library's handler, whose demangler would be a tenth of the runtime. It is only linked where
-// that library is private.
+// Takes the place of the C++ library's handler, whose demangler would be a tenth of the runtime. It is only linked
+// where that library is private.
 #include <cstdio>
 #include <cstdlib>
 

@@ -38,7 +38,17 @@ def emit(model, library, *options):
 
 def build(folder, text, *arguments, compiler=("clang-19", "-std=c99")):
     (folder / "main.c").write_text(text)
-    run(*compiler, *STRICT, folder / "main.c", *(["-x", "none"] if arguments else []), *arguments, "-lm", "-lpthread", "-o", folder / "main")
+    run(
+        *compiler,
+        *STRICT,
+        folder / "main.c",
+        *(["-x", "none"] if arguments else []),
+        *arguments,
+        "-lm",
+        "-lpthread",
+        "-o",
+        folder / "main",
+    )
     return folder / "main"
 
 

@@ -1,4 +1,4 @@
-"""Fuzzes each parser, from seeds that the tests have: `python -m tests.fuzz [PARSER...]`, after building the preset fuzz.
+"""Fuzzes each parser from seeds that the tests have, once the preset fuzz is built: `python -m tests.fuzz [PARSER...]`.
 
 What it learns stays in build/fuzz/corpus, and an input that fails in build/fuzz/found. `--replay FILE` runs one again.
 """

@@ -1,6 +1,6 @@
 """A save that fails or is killed leaves the old file whole.
 
-A limit on the size of files stops a write part of the way: with an error, as a full disk does, or by killing the process.
+A limit on the size of files stops a write midway: with an error, as a full disk does, or by killing the process.
 """
 
 import resource
@@ -16,7 +16,8 @@ from tests.support.command import KILN
 # An artifact is first made in memory, where the limit holds too. So Python sets it only when it is about to save.
 PYTHON = f"""import kiln, resource, signal, sys
 graph = kiln.read({str(models.EXAMPLE)!r})
-saved = kiln.compile(graph) if sys.argv[1] == "model" else kiln.Trainer(graph, lambda y, _: y["probabilities"].sum(), kiln.optim.Adam())
+loss = lambda outputs, _: outputs["probabilities"].sum()
+saved = kiln.compile(graph) if sys.argv[1] == "model" else kiln.Trainer(graph, loss, kiln.optim.Adam())
 signal.signal(signal.SIGXFSZ, signal.Handlers(int(sys.argv[2])))
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 saved.save("old")

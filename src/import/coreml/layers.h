@@ -7,6 +7,7 @@ namespace kiln::coreml {
 
 network::Rows image_layers();
 network::Rows weighted_layers();
+network::Rows elementwise_layers();
 network::Rows tensor_layers();
 network::Rows recurrent_layers();
 

@@ -78,7 +78,8 @@ void add_neural_network(Network& net, const Datum& neural, const Datum& descript
 }
 
 const Row* find_layer(const std::string& type) {
-  static const ConverterTable<Row> kTable{port_layers, image_layers, weighted_layers, tensor_layers, recurrent_layers};
+  static const ConverterTable<Row> kTable{port_layers,        image_layers,  weighted_layers,
+                                          elementwise_layers, tensor_layers, recurrent_layers};
   return kTable.find(type);
 }
 

@@ -30,6 +30,7 @@ class Operation : public network::Call {
 using OperationRows = std::vector<Converter<Operation>>;
 
 OperationRows layer_operations();
+OperationRows elementwise_operations();
 OperationRows tensor_operations();
 
 }  // namespace kiln::coreml

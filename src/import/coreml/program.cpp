@@ -146,7 +146,8 @@ void add_program(Network& net, const Datum& program, const Datum& description, S
 }
 
 Dialect program_dialect() {
-  static const ConverterTable<Converter<Operation>> kTable{port_operations, layer_operations, tensor_operations};
+  static const ConverterTable<Converter<Operation>> kTable{port_operations, layer_operations, elementwise_operations,
+                                                           tensor_operations};
   return dialect_of<Operation>("operation", [](const std::string& type) { return kTable.find(type); });
 }
 

@@ -152,7 +152,7 @@ Value slice_by_index(Value x, const Shape& begin, const Shape& end, Ints strides
   return x;
 }
 
-Rows tensor_layers() {
+Rows elementwise_layers() {
   return {
       {"add", [](Call& call) { return fold(kAdd, operands_of(call)); }},
       {"multiply", [](Call& call) { return fold(kMul, operands_of(call)); }},
@@ -202,6 +202,11 @@ Rows tensor_layers() {
       {"asinh", mapped<kAsinh>},
       {"acosh", mapped<kAcosh>},
       {"atanh", mapped<kAtanh>},
+  };
+}
+
+Rows tensor_layers() {
+  return {
       {"reduceSum", reduce_axes<kept<kAdd>>},
       {"reduceProd", reduce_axes<kept<kMul>>},
       {"reduceMax", reduce_axes<kept<kMax>>},

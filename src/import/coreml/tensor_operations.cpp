@@ -178,7 +178,7 @@ Value band_part(Operation& call) {
 
 }  // namespace
 
-OperationRows tensor_operations() {
+OperationRows elementwise_operations() {
   return {
       {"add", primitive<kAdd>},
       {"sub", primitive<kSub>},
@@ -244,6 +244,11 @@ OperationRows tensor_operations() {
        }},
       {"linear_activation",
        [](Operation& call) { return affine(call.x(), call.known_real("alpha"), call.known_real("beta", 0)); }},
+  };
+}
+
+OperationRows tensor_operations() {
+  return {
       {"reduce_sum", reduce_axes<kept<kAdd>>},
       {"reduce_prod", reduce_axes<kept<kMul>>},
       {"reduce_max", reduce_axes<kept<kMax>>},

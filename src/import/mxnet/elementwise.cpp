@@ -102,7 +102,7 @@ DType type_of(Call& call, DType fallback, std::string_view name) {
   return *dtype;
 }
 
-Rows elementwise_operators() {
+Rows arithmetic_operators() {
   return {
       {"add", binary<of_pair<kAdd>>},
       {"plus", binary<of_pair<kAdd>>},
@@ -132,6 +132,11 @@ Rows elementwise_operators() {
        [](Call& call) { return cast(map(kNot, {cast(call.input(0), DType::kBool)}), call.input(0).dtype()); }},
       {"addn", folded<kAdd>},
       {"elementwisesum", folded<kAdd>},
+  };
+}
+
+Rows elementwise_operators() {
+  return {
       {"negative", mapped<kNeg>},
       {"abs", mapped<kAbs>},
       {"sign", applied<sign>},

@@ -126,8 +126,8 @@ class SymbolReader {
 
 /// An operator has had several spellings, such as _Plus, _plus, elemwise_add, broadcast_plus and _PlusScalar.
 const Row* find_operator(const std::string& type) {
-  static const ConverterTable<Row> kTable{elementwise_operators, tensor_operators, layer_operators,
-                                          detection_operators};
+  static const ConverterTable<Row> kTable{arithmetic_operators, elementwise_operators, tensor_operators,
+                                          layer_operators, detection_operators};
   if (type == "Softmax") return kTable.find("softmaxoutput");
   if (type.find("quantiz") != std::string::npos || type.starts_with("_sg_")) return nullptr;
   std::string name;

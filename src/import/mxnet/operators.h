@@ -5,6 +5,7 @@
 
 namespace kiln::mxnet {
 
+network::Rows arithmetic_operators();
 network::Rows elementwise_operators();
 network::Rows tensor_operators();
 network::Rows layer_operators();

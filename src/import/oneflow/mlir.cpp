@@ -3,14 +3,13 @@
 #include <bit>
 
 #include "import/oneflow/operations.h"
-#include "ir/limits.h"
 #include "import/tokens.h"
+#include "ir/limits.h"
 
 namespace kiln::oneflow {
 namespace {
 
 using namespace network;
-
 
 /// After its percent sign. `%0#1` is the second result of `%0:2`.
 std::string value_name(Tokens& tokens) {

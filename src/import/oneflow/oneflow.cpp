@@ -68,7 +68,7 @@ Network network_of(Operations operations, SideFiles files) {
 
 /// Convolutions, pools and pads end in their rank.
 const Row* find_operator(const std::string& type) {
-  static const ConverterTable<Row> kTable{layer_operators, tensor_operators};
+  static const ConverterTable<Row> kTable{layer_operators, elementwise_operators, tensor_operators};
   std::string_view name = type;
   if (name.ends_with("1d") || name.ends_with("2d") || name.ends_with("3d")) name.remove_suffix(2);
   return kTable.find(name.substr(0, name.size() - name.ends_with('_')));

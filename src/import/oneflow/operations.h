@@ -17,6 +17,7 @@ bool is_mlir(std::string_view text);
 Operations read_mlir(std::string_view text);
 
 network::Rows layer_operators();
+network::Rows elementwise_operators();
 network::Rows tensor_operators();
 
 DType numbered_type(std::int64_t number);

@@ -102,7 +102,7 @@ Value lower_triangle(Call& call) {
 
 }  // namespace
 
-Rows tensor_operators() {
+Rows elementwise_operators() {
   return {
       {"add_n", folded<kAdd>},
       {"add_n2", folded<kAdd>},
@@ -167,6 +167,11 @@ Rows tensor_operators() {
        [](Call& call) { return where(cast(call.input(1), DType::kBool), scalar_operand(call), call.input(0)); }},
       {"cast", [](Call& call) { return cast(call.input(0), numbered_type(call.integer("dtype"))); }},
       {"identity", identity},
+  };
+}
+
+Rows tensor_operators() {
+  return {
       {"reduce_sum", reduction<kAdd>},
       {"reduce_prod", reduction<kMul>},
       {"reduce_max", reduction<kMax>},

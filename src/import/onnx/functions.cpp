@@ -17,12 +17,14 @@ class Expansion {
   explicit Expansion(const Functions& functions) : functions_(functions) {}
 
   std::int64_t size_of(const auto& nodes, int depth) {
-    if (depth > kDeepestNesting && !nodes.empty()) unsupported("subgraphs and functions nest more than ", kDeepestNesting, " deep");
+    if (depth > kDeepestNesting && !nodes.empty())
+      unsupported("subgraphs and functions nest more than ", kDeepestNesting, " deep");
     std::int64_t total = 0;
     for (const proto::Node& node : nodes) {
       const proto::Function* callee = functions_.find(node);
       total += 1 + (callee != nullptr ? size_of(*callee, depth + 1) : 0);
-      for (const proto::Attribute& attribute : node.attributes()) total += size_of(attribute.graph().nodes(), depth + 1);
+      for (const proto::Attribute& attribute : node.attributes())
+        total += size_of(attribute.graph().nodes(), depth + 1);
       if (total > kMostOperations) unsupported("the model expands to more than ", kMostOperations, " operations");
     }
     return total;
@@ -32,7 +34,8 @@ class Expansion {
     const auto [known, is_new] = sizes_.try_emplace(&function);
     if (is_new) {
       std::int64_t total = size_of(function.nodes(), depth);
-      for (const proto::Attribute& fallback : function.defaults()) total += size_of(fallback.graph().nodes(), depth + 1);
+      for (const proto::Attribute& fallback : function.defaults())
+        total += size_of(fallback.graph().nodes(), depth + 1);
       known->second = total;
     }
     if (!known->second) fail("the function ", quote(function.name()), " calls itself, which ONNX forbids");

@@ -6,13 +6,12 @@
 
 #include "import/onnx/operators/operators.h"
 #include "import/onnx/schedule.h"
-#include "onnx/schema.pb.h"
 #include "ir/limits.h"
+#include "onnx/schema.pb.h"
 #include "ops/named_weights.h"
 
 namespace kiln::onnx {
 namespace {
-
 
 /// The operator's name, after its domain if that is not the default one.
 std::string qualified_name(const proto::Node& node) {

@@ -8,13 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "ir/limits.h"
 #include "import/datum.h"
+#include "ir/limits.h"
 
 namespace kiln::paddle {
 
 using Names = std::vector<std::string>;
-
 
 struct Block;
 

@@ -12,7 +12,6 @@
 namespace kiln::tensorflow {
 namespace {
 
-
 /// Whether what an operation does besides giving results may be missing.
 bool is_undone(const Operands& results) { return !results.empty() && std::ranges::all_of(results, is_refused); }
 

@@ -11,7 +11,6 @@
 namespace kiln::tflite {
 namespace {
 
-
 std::string name_of(const Node& node, const Subgraph& subgraph) {
   return node.outputs.empty() ? cat(&node - subgraph.nodes.data()) : subgraph.tensors[node.outputs[0]].name;
 }

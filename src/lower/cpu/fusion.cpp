@@ -59,20 +59,26 @@ class Fuser {
     if (step.kind == Step::Kind::kKernel) {
       if (product(domain_of(step.stages[0])) == 0) return;
       group.together = group.alone = {*choose_schedule({plan_, step.stages[0], target_})};
-      if (enabled_ && !step.overwrites && join_any(group)) return;
     }
-    groups.push_back(std::move(group));
+    const bool may_join = step.kind == Step::Kind::kKernel && enabled_ && !step.overwrites;
+    if (!may_join || !join_any(group)) groups.push_back(std::move(group));
+    count_writers(step);
   }
 
   void add(const Step& step, const Stage& writer, const FedReader& fed) {
     std::set<BufferId> reads = plan_.reads(step);
     reads.merge(plan_.reads({.kind = Step::Kind::kKernel, .stages = {writer}}));
     groups.push_back({step, {fed.reader}, {fed.reader}, reads, plan_.writes(step), fed.feeder, writer});
+    count_writers(step);
   }
 
   std::vector<Group> groups;
 
  private:
+  void count_writers(const Step& step) {
+    for (const Stage& stage : step.stages) ++writers_[stage.destination.buffer];
+  }
+
   /// The kernels that write what `guest` reads, and could take it. The guest can move up to the last of them. An
   /// earlier one can move down instead, if nothing on the way needs it: so it does not matter when attention's values
   /// come.
@@ -80,8 +86,13 @@ class Fuser {
     std::vector<Host> hosts;
     std::set<BufferId> read_since;
     std::set<BufferId> written_since;
+    // The writers that are still ahead and could be hosts. Without these, each search would go through the whole model.
+    std::map<BufferId, int> ahead;
+    for (const BufferId buffer : guest.reads) {
+      if (const auto found = writers_.find(buffer); found != writers_.end()) ahead.insert(*found);
+    }
     bool is_last = true;
-    for (std::size_t i = groups.size(); i-- > 0;) {
+    for (std::size_t i = groups.size(); i-- > 0 && !ahead.empty();) {
       const Group& group = groups[i];
       if (group.step.kind == Step::Kind::kEntry || group.step.overwrites) break;
       // What is updated in place has to be read first.
@@ -93,6 +104,9 @@ class Fuser {
       }
       read_since.insert(group.reads.begin(), group.reads.end());
       written_since.insert(group.writes.begin(), group.writes.end());
+      for (const Stage& stage : group.step.stages) --ahead[stage.destination.buffer];
+      std::erase_if(ahead,
+                    [&](const auto& it) { return it.second <= 0 || (!is_last && read_since.contains(it.first)); });
     }
     return hosts;
   }
@@ -200,6 +214,7 @@ class Fuser {
   const Plan& plan_;
   const Target& target_;
   const bool enabled_;
+  std::map<BufferId, int> writers_;  // how many stages so far
 };
 
 }  // namespace

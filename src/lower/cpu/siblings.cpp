@@ -38,18 +38,22 @@ std::optional<std::size_t> find_sibling(const Plan& plan, const std::vector<std:
 }  // namespace
 
 void merge_siblings(Plan& plan, std::vector<std::vector<Part>>& parts) {
-  for (std::size_t guest = 0; guest < plan.steps.size();) {
+  // Those that stay close up as the others leave.
+  std::size_t kept = 0;
+  for (std::size_t next = 0; next < plan.steps.size(); ++next) {
+    std::swap(plan.steps[kept], plan.steps[next]);
+    std::swap(parts[kept], parts[next]);
     const std::optional<std::size_t> host =
-        plan.steps[guest].overwrites ? std::nullopt : find_sibling(plan, parts, guest);
-    if (!host) {
-      ++guest;
-      continue;
+        plan.steps[kept].overwrites ? std::nullopt : find_sibling(plan, parts, kept);
+    if (host) {
+      plan.steps[*host].stages.push_back(plan.steps[kept].stages[0]);
+      parts[*host].push_back(std::move(parts[kept][0]));
+    } else {
+      ++kept;
     }
-    plan.steps[*host].stages.push_back(plan.steps[guest].stages[0]);
-    parts[*host].push_back(std::move(parts[guest][0]));
-    plan.steps.erase(plan.steps.begin() + guest);
-    parts.erase(parts.begin() + guest);
   }
+  plan.steps.resize(kept);
+  parts.resize(kept);
 }
 
 }  // namespace kiln::lower
