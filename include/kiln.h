@@ -96,12 +96,14 @@ kiln_status kiln_plugin_load(const char* path);
 
 /* Compiles the model at `source` into the file `output`, which appears whole or not at all. `options` is NULL, or words
  * that `kiln compile` takes, and then NULL: {"--target", "aarch64", NULL}. Any number of threads may call it at once.
- * This function is in libkiln_compiler, and all the others are in libkiln_runtime. */
+ * Its only other output is a note on stderr, if no tuning record applies. This function is in libkiln_compiler, and all
+ * the others are in libkiln_runtime. */
 kiln_status kiln_compile(const char* source, const char* output, const char* const* options);
 
 /* Maps the artifact at `path`, which must not be modified while it is loaded. On failure, *model is NULL. */
 kiln_status kiln_model_load(const char* path, kiln_model** model);
-/* The same for an artifact in memory, at a multiple of 64. It is not copied, and must outlive the model's contexts. */
+/* The same for an artifact in memory, at a multiple of 64. It is not copied, and must outlive the model and its
+ * contexts. */
 kiln_status kiln_model_load_memory(const void* data, size_t bytes, kiln_model** model);
 /* Contexts of the model stay usable. Ignores NULL. */
 void kiln_model_free(kiln_model* model);

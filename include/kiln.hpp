@@ -36,6 +36,8 @@ std::vector<Item> all_of(const Item* (*at)(const Owner*, size_t), const Owner* o
 
 }  // namespace detail
 
+inline void load_plugin(const std::string& path) { detail::check(kiln_plugin_load(path.c_str())); }
+
 /// Needs libkiln_compiler.
 inline void compile(const std::string& source, const std::string& output,
                     const std::vector<std::string>& options = {}) {

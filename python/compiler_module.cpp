@@ -111,10 +111,10 @@ nb::object compile_graph(SharedGraph& shared, const std::string& target, bool gu
           sharding == nullptr ? compile(shared.graph, options)
                               : compile_share(shard::find_plan(shared.graph, sharding->request, sharding->speeds),
                                               sharding->rank, options);
-      warning = tuned.warning();
+      if (!warning) warning = tuned.warning();
       return contents;
     };
-    write(compile_for_each(target, compile_for), file);
+    write(compile_for_each(target, dump || sharding != nullptr, compile_for), file);
   }
   if (warning && PyErr_WarnEx(PyExc_UserWarning, warning->c_str(), kCallerOfCompile) != 0) throw nb::python_error();
   // The other module loads it, so that every model in the process runs on that module's pool.

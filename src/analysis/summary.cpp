@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/estimates.h"
 #include "ops/named_weights.h"
 #include "ops/ports.h"
 #include "passes/dead_code.h"
@@ -25,6 +26,10 @@ std::int64_t zeros_in(const Tensor& tensor) {
     zeros += bits == std::byte{};
   }
   return zeros;
+}
+
+std::int64_t at_unit_sizes(const Dim& dim) {
+  return substitute(dim, [](const Atom&) { return Dim(1); }).value();
 }
 
 Dim own_products(const Node& node) {
@@ -55,6 +60,9 @@ class Walk {
  private:
   Dim visit(const Node& node, const std::string& caller, bool is_own) {
     note_features(node);
+    const auto vanishes = [](const Dim& size) { return !size.is_constant() && at_unit_sizes(size) < 1; };
+    if (node.is(Primitive::kWindow) && std::ranges::any_of(node.types[0].shape, vanishes))
+      summary_.has_unit_sizes = false;
     const auto call = [&](const std::string& callee, const Graph& body, bool is_body_own) {
       ++summary_.calls[caller][callee];
       Dim total;
@@ -73,7 +81,7 @@ class Walk {
       const auto* region = std::get_if<Region>(&attribute.value);
       if (region == nullptr) continue;
       const Dim own = call(cat(node.op->name, ".", name), **region, is_own);
-      if (at_unit_sizes(own) > at_unit_sizes(most)) most = own;
+      if (own != 0 && (most == 0 || typical(own) > typical(most))) most = own;
     }
     return most;
   }
@@ -131,6 +139,10 @@ Weight Summary::all_weights() const {
   return all;
 }
 
+std::optional<std::int64_t> Summary::count(const Dim& dim) const {
+  return has_unit_sizes || dim.is_constant() ? std::optional(at_unit_sizes(dim)) : std::nullopt;
+}
+
 Summary summarize(const Graph& given) {
   const Graph graph = passes::remove_dead_code(given);
   Summary summary;
@@ -140,10 +152,6 @@ Summary summarize(const Graph& given) {
   summary.layers = layers_of(graph, products);
   summary.depth = depth_of(summary.layers);
   return summary;
-}
-
-std::int64_t at_unit_sizes(const Dim& dim) {
-  return substitute(dim, [](const Atom&) { return Dim(1); }).value();
 }
 
 }  // namespace kiln::analysis

@@ -30,7 +30,9 @@ struct Summary {
   /// The most layers on a path from an input to an output.
   std::int64_t depth = 0;
   Dim multiply_accumulates;
-  /// The constants that have more than one element.
+  /// Whether each open size may be 1. That of an image cannot, if a window must fit in it.
+  bool has_unit_sizes = true;
+  /// The constants, but for scalars and shapes.
   std::vector<Weight> weights;
   /// For "main", each composite and each kind of region: how often it calls each other in all.
   std::map<std::string, Counts> calls;
@@ -38,12 +40,11 @@ struct Summary {
   std::vector<Layer> layers;
 
   Weight all_weights() const;
+  /// `dim` with each open size at 1, if that means anything.
+  std::optional<std::int64_t> count(const Dim& dim) const;
 };
 
 /// Reads every weight.
 Summary summarize(const Graph& graph);
-
-/// With each symbol at 1.
-std::int64_t at_unit_sizes(const Dim& dim);
 
 }  // namespace kiln::analysis

@@ -95,7 +95,7 @@ void expect_command(const CLI::App& app, const std::string& word) {
 
 }  // namespace
 
-std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) {
+std::optional<Arguments> parse_arguments(const std::vector<std::string>& words, std::ostream& help) {
   Arguments arguments{};
   CLI::App app("Compiles trained models into one file of fast native code.", "kiln");
   app.set_version_flag("--version", "kiln " KILN_VERSION);
@@ -162,7 +162,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    app.exit(request, help);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     fail(error.what(), "\n  `kiln --help` lists the commands, and `kiln COMMAND --help` the options of one");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,6 +65,6 @@ struct Arguments {
 };
 
 /// Parses the words after the program's name. Gives nothing if they ask for help or the version, which it prints.
-std::optional<Arguments> parse_arguments(const std::vector<std::string>& words);
+std::optional<Arguments> parse_arguments(const std::vector<std::string>& words, std::ostream& help);
 
 }  // namespace kiln::cli

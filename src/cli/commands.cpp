@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <iostream>
 
 #include "artifact/signature.h"
 #include "cli/compile.h"
@@ -175,7 +176,7 @@ int report(ExitCode code, const char* message) {
 
 int run_command_line(const std::vector<std::string>& words) {
   try {
-    const auto arguments = parse_arguments(words);
+    const auto arguments = parse_arguments(words, std::cout);
     return arguments ? perform(*arguments) : kDone;
   } catch (const Error& error) {
     return report(error.kind() == Error::Kind::kUnsupported ? kUnsupported : kBadInput, error.what());

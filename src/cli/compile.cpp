@@ -1,5 +1,7 @@
 #include "cli/compile.h"
 
+#include <sstream>
+
 #include "artifact/writer.h"
 #include "cli/interruption.h"
 #include "cli/overwriting.h"
@@ -39,7 +41,8 @@ void compile_command(const Arguments& arguments) {
 }
 
 void compile_for_library(const std::vector<std::string>& words) {
-  const std::optional<Arguments> arguments = parse_arguments(words);
+  std::ostringstream help;
+  const std::optional<Arguments> arguments = parse_arguments(words, help);
   if (!arguments) fail("the options ask for help, and not for a compile");
   if (!arguments->shard.empty()) unsupported("only the command and Python can shard a model");
   refuse_overwriting(*arguments);

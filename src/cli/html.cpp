@@ -24,7 +24,7 @@ std::string data_element(std::string_view id, const std::string& json) {
 std::string to_html(const Inspection& inspection, const Profile* profile) {
   return cat(embedded::page_html(), "<style>\n", embedded::page_css(), "</style>\n",
              data_element("inspection", to_json(inspection)),
-             inspection.graph ? data_element("layers", to_json(inspection.graph->layers)) : "",
+             inspection.graph ? data_element("layers", layers_to_json(*inspection.graph)) : "",
              profile != nullptr ? data_element("profile", to_json(*profile)) : "", "<script>\n", embedded::page_js(),
              "</script>\n");
 }

@@ -58,6 +58,8 @@ Json describe(const Inspection::Variant& variant) {
           {"kernels", kernels}};
 }
 
+Json count_or_null(std::optional<std::int64_t> count) { return count ? Json(*count) : Json(); }
+
 Json describe(const analysis::Summary& graph) {
   Json weights = Json::array();
   for (const auto& [name, type, elements, bytes, zeros] : graph.weights)
@@ -65,7 +67,7 @@ Json describe(const analysis::Summary& graph) {
   const analysis::Weight all = graph.all_weights();
   return {{"operators", graph.operators},
           {"depth", graph.depth},
-          {"multiply_accumulates", analysis::at_unit_sizes(graph.multiply_accumulates)},
+          {"multiply_accumulates", count_or_null(graph.count(graph.multiply_accumulates))},
           {"multiply_accumulates_formula", to_string(graph.multiply_accumulates)},
           {"weight_elements", all.elements},
           {"weight_bytes", all.bytes},
@@ -156,15 +158,15 @@ std::string to_json(const Inspection& inspection) {
                 {"variants", variants}});
 }
 
-std::string to_json(const std::vector<analysis::Layer>& layers) {
+std::string layers_to_json(const analysis::Summary& graph) {
   Json list = Json::array();
-  for (const analysis::Layer& layer : layers) {
+  for (const analysis::Layer& layer : graph.layers) {
     list.push_back({{"sources", layer.sources},
                     {"operators", layer.operators},
                     {"type", layer.type},
                     {"reads", layer.reads},
                     {"weights", layer.weights},
-                    {"multiply_accumulates", analysis::at_unit_sizes(layer.multiply_accumulates)}});
+                    {"multiply_accumulates", count_or_null(graph.count(layer.multiply_accumulates))}});
   }
   return print({{"layers", list}});
 }

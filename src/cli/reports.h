@@ -170,7 +170,7 @@ std::string to_json(const shard::Report& plan);
 /// A page that needs no other file. `profile` may be null.
 std::string to_html(const Inspection& inspection, const Profile* profile);
 /// The layers of the graph, for that page.
-std::string to_json(const std::vector<analysis::Layer>& layers);
+std::string layers_to_json(const analysis::Summary& graph);
 /// In the format of chrome://tracing and Perfetto.
 std::string to_chrome_trace(const Profile& profile);
 

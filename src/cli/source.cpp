@@ -199,10 +199,11 @@ artifact::Artifact in_memory(const artifact::Contents& contents, const std::stri
 
 artifact::Contents compile_source(const Arguments& arguments, ProgressLine& progress) {
   std::optional<Graph> graph;
-  return compile_for_each(arguments.target.value_or("host"), [&](const std::string& name) {
+  const bool is_dumped_or_sharded = arguments.dump || !arguments.shard.empty();
+  return compile_for_each(arguments.target.value_or("host"), is_dumped_or_sharded, [&](const std::string& name) {
     Arguments for_one = arguments;
     for_one.target = name;
-    const tune::TunedTarget tuned = compiled_target_of(arguments.shard.empty() ? for_one : arguments);
+    const tune::TunedTarget tuned = compiled_target_of(for_one);
     const CompileOptions options =
         compile_options_of(arguments, pipeline_without(arguments.disabled_passes, tuned.target()), progress);
     options.progress("reading", 0, 1);

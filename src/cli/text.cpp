@@ -103,10 +103,12 @@ std::string counts_to_text(const analysis::Counts& counts) {
 
 std::string graph_to_text(const analysis::Summary& graph) {
   const Dim& products = graph.multiply_accumulates;
+  const std::string count = graph.count(products)
+                                ? cat(*graph.count(products), products.is_constant() ? "" : kAtUnitSizes)
+                                : "unknown; fix the open sizes with --dim or --shape";
   const analysis::Weight all = graph.all_weights();
   std::string text =
-      cat("operators: ", counts_to_text(graph.operators), "\ndepth: ", graph.depth,
-          "\nmultiply-accumulates: ", analysis::at_unit_sizes(products), products.is_constant() ? "" : kAtUnitSizes,
+      cat("operators: ", counts_to_text(graph.operators), "\ndepth: ", graph.depth, "\nmultiply-accumulates: ", count,
           "\nweights: ", counted(all.elements, "element"), " in ", counted(graph.weights.size(), "tensor"), ", ",
           size_to_string(all.bytes), ", ", fixed(100 * all.sparsity(), 1),
           "% zeros\nfeatures: ", graph.features.empty() ? "none" : join(graph.features), "\ncalls:\n");

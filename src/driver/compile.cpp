@@ -46,7 +46,8 @@ artifact::Code describe(codegen::Image image, const lower::Lowered& lowered, con
                       image.entry_offset, guard_pages};
   for (const auto& [strategy, origins] : lowered.launches)
     code.kernels.push_back({strategy, {origins.begin(), origins.end()}});
-  const auto whole = [](lower::Bytes bytes) { return static_cast<std::int64_t>(std::min(bytes.least, 0x1p60)); };
+  // No machine has as much, and the runtime can still add such sizes up.
+  const auto whole = [](lower::Bytes bytes) { return static_cast<std::int64_t>(std::min(bytes.least, 0x1p50)); };
   code.footprint = {whole(lowered.arena), whole(lowered.scratch), whole(lowered.heap),
                     lowered.arena.is_fixed && lowered.scratch.is_fixed};
   return code;

@@ -9,9 +9,10 @@
 
 namespace kiln {
 
-artifact::Contents compile_for_each(const std::string& targets,
+artifact::Contents compile_for_each(const std::string& targets, bool is_dumped_or_sharded,
                                     const std::function<artifact::Contents(const std::string& target)>& compile) {
   if (targets.find(',') == std::string::npos) return compile(targets);
+  if (is_dumped_or_sharded) fail("a model is dumped or sharded for one target, not ", quote(targets));
   std::map<std::pair<std::int64_t, std::string>, std::string> best_first;
   for (const auto part : std::views::split(targets, ',')) {
     const std::string name(part.begin(), part.end());

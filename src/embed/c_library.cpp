@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <regex>
 
 #include "artifact/host.h"
@@ -47,17 +48,22 @@ LibraryFiles::LibraryFiles(const std::string& archive) : archive(archive) {
   if (std::regex_match(prefix, std::regex("kiln", std::regex::icase)))
     fail("the prefix ", quote(prefix), " is that of Kiln's own library");
   header = path.parent_path() / (prefix + ".h");
+  std::string first_line;
+  if (std::getline(std::ifstream(header), first_line) && first_line != kHeaderMark)
+    fail("the library's header would replace ", quote(header), ", which Kiln did not write");
 }
 
 void write_c_library(const artifact::Artifact& artifact, const LibraryFiles& files) {
   if (has_peers(artifact.signature)) unsupported("a sharded model cannot be a C library");
   if (std::ssize(artifact.bytes) > kLargestArtifact)
     unsupported("a C library holds at most 2 GB, and the model has ", artifact.bytes.size(), " bytes");
+  artifact::check_weights(artifact);
   const Object runtime = with_prefix(runtime_for(artifact), files.prefix);
   const Object model = holding(artifact.bytes, files.prefix + "_artifact", runtime);
   const std::string header = header_for(artifact, files.prefix);
   write_atomically(files.archive, [&](const OutputFile& file) {
     write_archive({{"runtime.o", &runtime}, {"model.o", &model}}, file);
+    file.sync();  // so that little can fail between the two renames
     write_atomically(files.header, std::as_bytes(std::span(header)));
   });
 }

@@ -15,7 +15,9 @@ std::string_view c_header();
 namespace kiln::embed {
 namespace {
 
-constexpr std::string_view kOpening = R"(/* The model, which is part of this library. Link with -lm -lpthread. */
+constexpr std::string_view kOpening =
+    R"(/* The model, which is part of this library. Link with -lm -lpthread. Its threads never end, so a shared
+ * library that has it and may be unloaded also needs -Wl,-z,nodelete. */
 extern const unsigned char kiln_artifact[];
 extern const size_t kiln_artifact_bytes;
 static inline kiln_status kiln_model_open(kiln_model** model) {
@@ -78,6 +80,7 @@ std::string header_for(const artifact::Artifact& artifact, const std::string& pr
   text = std::regex_replace(text, std::regex(R"(\bKILN_)"), capitals + "_");
 
   const artifact::Signature signature = without_state(artifact.signature);
+  text.insert(0, cat(kHeaderMark, "\n"));
   return text.insert(
       text.find(kClosing),
       cat("/* The names of its inputs and outputs. A size that is only known in a run is shown as n. */\n",

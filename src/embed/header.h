@@ -7,6 +7,9 @@
 
 namespace kiln::embed {
 
+/// A header's first line.
+inline constexpr std::string_view kHeaderMark = "/* Written by `kiln compile --emit c-lib`. */";
+
 /// kiln.h with `prefix` in place of "kiln", and what is particular to the model.
 std::string header_for(const artifact::Artifact& artifact, const std::string& prefix);
 

@@ -63,7 +63,7 @@ Object with_prefix(std::string_view object, const std::string& prefix) {
     auto symbol = load<Elf64_Sym>(object, table.sh_offset + i * sizeof(Elf64_Sym));
     if (symbol.st_shndx == SHN_UNDEF) continue;
     const std::string name = &names[symbol.st_name];
-    const bool is_public = name.starts_with(kOwnPrefix);
+    const bool is_public = name.starts_with(kOwnPrefix) && !name.starts_with("kiln_private");
     if (is_public) renamed.symbols.push_back(prefix + name.substr(kOwnPrefix.size()));
     symbol.st_name = add_name(names, is_public ? renamed.symbols.back() : cat(prefix, ".", name));
     symbol.st_info = ELF64_ST_INFO(STB_GLOBAL, ELF64_ST_TYPE(symbol.st_info));

@@ -47,7 +47,7 @@ Value absorb_result(const Node& contraction, const Node& transpose) {
 
 Graph absorb_transposes(const Graph& graph) {
   const std::vector<int> uses = count_uses(graph);
-  return remove_dead_code(rewrite(graph, absorb_transposes, [&](Rewriter& rewriter, const Node& node) -> Values {
+  return pruned(rewrite(graph, absorb_transposes, [&](Rewriter& rewriter, const Node& node) -> Values {
     if (node.is(Primitive::kContract)) return {absorb_operands(node, rewriter.operands(node))};
     if (!is_plain_transpose(node)) return rewriter.copy(node).results();
 

@@ -114,7 +114,7 @@ Value bit_product(const Node& node, const Values& operands, Weights& weights) {
 
 Graph use_bit_products(const Graph& graph) {
   Weights weights;
-  return remove_dead_code(rewrite(graph, use_bit_products, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, use_bit_products, [&](Rewriter& rewriter, const Node& node) {
     const Value result = node.is(Primitive::kContract) ? bit_product(node, rewriter.operands(node), weights) : Value();
     return result ? Values{result} : rewriter.copy(node).results();
   }));

@@ -220,7 +220,7 @@ Graph channels_last(const Graph& graph) {
     const Value result = ops::emit(*node.op, operands, reordered_attributes(node, *orders));
     return {ops::transpose(result, ops::inverse_permutation(orders->result))};
   };
-  return merge_common_subexpressions(remove_dead_code(rewrite(graph, channels_last, visit)));
+  return merge_common_subexpressions(pruned(rewrite(graph, channels_last, visit)));
 }
 
 }  // namespace kiln::passes

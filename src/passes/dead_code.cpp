@@ -1,5 +1,6 @@
 #include "passes/dead_code.h"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 
@@ -52,13 +53,20 @@ std::vector<bool> find_live_nodes(const Graph& graph) {
   return live;
 }
 
-}  // namespace
-
-Graph remove_dead_code(const Graph& graph) {
-  const std::vector<bool> live = find_live_nodes(graph);
+Graph copy_live_nodes(const Graph& graph, const std::vector<bool>& live) {
   return rewrite(graph, remove_dead_code, [&](Rewriter& rewriter, const Node& node) {
     return live[node.id] ? rewriter.copy(node).results() : Values();
   });
+}
+
+}  // namespace
+
+Graph remove_dead_code(const Graph& graph) { return copy_live_nodes(graph, find_live_nodes(graph)); }
+
+Graph pruned(Graph graph) {
+  const std::vector<bool> live = find_live_nodes(graph);
+  const auto stays_as_it_is = [&](const Node* node) { return live[node->id] && regions_of(*node).empty(); };
+  return std::ranges::all_of(graph.nodes(), stays_as_it_is) ? std::move(graph) : copy_live_nodes(graph, live);
 }
 
 }  // namespace kiln::passes

@@ -92,7 +92,7 @@ Value deferred(const Node& contraction, Values operands) {
 
 Graph defer_softmax(const Graph& graph) {
   const std::vector<int> uses = count_uses(graph);
-  return remove_dead_code(rewrite(graph, defer_softmax, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, defer_softmax, [&](Rewriter& rewriter, const Node& node) {
     const bool may_apply = node.is(Primitive::kContract) && uses[node.operands[0]->id] == 1;
     const Value result = may_apply ? deferred(node, rewriter.operands(node)) : Value();
     return result ? Values{result} : rewriter.copy(node).results();

@@ -65,6 +65,6 @@ Values fold(Rewriter& rewriter, const Node& source) {
 
 }  // namespace
 
-Graph fold_constants(const Graph& graph) { return remove_dead_code(rewrite(graph, fold_constants, fold)); }
+Graph fold_constants(const Graph& graph) { return pruned(rewrite(graph, fold_constants, fold)); }
 
 }  // namespace kiln::passes

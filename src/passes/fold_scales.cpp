@@ -191,7 +191,7 @@ class Folder {
 Graph fold_scales(const Graph& graph) {
   const std::vector<int> uses = count_uses(graph);
   Folder folder;
-  return remove_dead_code(rewrite(graph, fold_scales, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, fold_scales, [&](Rewriter& rewriter, const Node& node) {
     Values results = rewriter.copy(node).results();
     for (Value& result : results) {
       result = folder.fold_last_step(result);

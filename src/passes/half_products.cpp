@@ -28,7 +28,7 @@ Value narrowed(Value x, DType narrow) {
 }  // namespace
 
 Graph use_half_products(const Graph& graph) {
-  return remove_dead_code(rewrite(graph, use_half_products, [](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, use_half_products, [](Rewriter& rewriter, const Node& node) {
     if (!node.is(Primitive::kContract) || node.operands[0].dtype() != DType::kFloat32)
       return rewriter.copy(node).results();
     for (const DType narrow : {DType::kFloat16, DType::kBfloat16}) {

@@ -97,7 +97,7 @@ Values compute_tables(const Graph& body, const LoopRows& rows, const std::set<Va
 Graph take_from_tables(const Graph& body, const LoopRows& rows, const std::set<Value>& hoisted, const Values& tables) {
   auto table = tables.begin();
   std::map<Value, Value> copies;
-  return remove_dead_code(rewrite(body, remove_dead_code, [&](Rewriter& rewriter, const Node& node) -> Values {
+  return pruned(rewrite(body, remove_dead_code, [&](Rewriter& rewriter, const Node& node) -> Values {
     const Node& copy = rewriter.copy(node);
     for (std::size_t i = 0; i < node.operands.size(); ++i) copies[node.operands[i]] = copy.operands[i];
     if (node.types.empty() || !hoisted.contains(node.result())) return copy.results();
@@ -154,6 +154,6 @@ Values hoist_from(Rewriter& rewriter, const Node& node) {
 
 }  // namespace
 
-Graph hoist_products(const Graph& graph) { return remove_dead_code(rewrite(graph, hoist_products, hoist_from)); }
+Graph hoist_products(const Graph& graph) { return pruned(rewrite(graph, hoist_products, hoist_from)); }
 
 }  // namespace kiln::passes

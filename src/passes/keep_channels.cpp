@@ -70,7 +70,7 @@ Value reduce_on_image(const Node& node, Value image) {
 }  // namespace
 
 Graph keep_channels(const Graph& graph) {
-  return remove_dead_code(rewrite(graph, keep_channels, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, keep_channels, [&](Rewriter& rewriter, const Node& node) {
     const Values operands = rewriter.operands(node);
     if (node.is(Primitive::kReshape)) {
       const Value image = image_of(operands[0]);

@@ -96,7 +96,7 @@ std::map<Value, const Node*> find_late_comparisons(const Graph& graph) {
 Graph keep_masks(const Graph& graph) {
   const std::map<Value, const Node*> late = find_late_comparisons(graph);
   std::map<const Node*, Value> masks;
-  return remove_dead_code(rewrite(graph, keep_masks, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, keep_masks, [&](Rewriter& rewriter, const Node& node) {
     if (masks.contains(&node)) return Values{from_bits(masks.at(&node), node.types[0].shape)};
     Values results = rewriter.copy(node).results();
     if (const auto found = results.size() == 1 ? late.find(node.result()) : late.end(); found != late.end()) {

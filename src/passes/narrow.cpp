@@ -107,7 +107,7 @@ Graph narrow(const Graph& graph) {
   const std::vector<Box> boxes = find_boxes(graph);
   std::map<Value, Value> parts;
   // The whole of a narrowed node is copied too, and goes unused.
-  return remove_dead_code(rewrite(graph, narrow, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, narrow, [&](Rewriter& rewriter, const Node& node) {
     if (node.is(Primitive::kSlice) && parts.contains(node.operands[0])) {
       Shape starts = node.attributes.dims("starts");
       for (const auto& [axis, span] : boxes[node.operands[0]->id]) starts[axis] = starts[axis] - span.first;

@@ -197,7 +197,7 @@ Value in_wide_product(const Node& node, Values operands, Weights& weights) {
 
 Graph keep_weights_narrow(const Graph& graph) {
   Weights weights;
-  return remove_dead_code(rewrite(graph, keep_weights_narrow, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, keep_weights_narrow, [&](Rewriter& rewriter, const Node& node) {
     Value result;
     if (node.is(Primitive::kContract) && is_float(node.types[0].dtype))
       result = in_product(node, rewriter.operands(node), weights);

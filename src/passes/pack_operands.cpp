@@ -70,7 +70,7 @@ Value with_packed_panel(const Node& node, Values operands, Weights& weights, con
 Graph pack_operands(const Graph& graph, const Target& target) {
   Weights weights;
   const auto pass = [&](const Graph& region) { return pack_operands(region, target); };
-  return remove_dead_code(rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
     const bool may_apply = node.is(Primitive::kContract) && node.types[0].dtype == DType::kFloat32 &&
                            !node.attributes.has("to") && !is_separable(node);
     const Value result = may_apply ? with_packed_panel(node, rewriter.operands(node), weights, target) : Value();

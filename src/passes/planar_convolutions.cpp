@@ -62,7 +62,7 @@ Value planar(const Node& node, const Values& operands, const Target& target) {
 
 Graph planar_convolutions(const Graph& graph, const Target& target) {
   const auto pass = [&](const Graph& region) { return planar_convolutions(region, target); };
-  return remove_dead_code(rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
     const bool convolves = node.is(Primitive::kContract) && node.operands[0]->is(Primitive::kWindow) &&
                            !node.operands[0]->attributes.dims("axes").empty();
     const Value result = convolves ? planar(node, rewriter.operands(node), target) : Value();

@@ -420,7 +420,7 @@ Value simplified(Value x, std::map<Value, Value>& done) {
 
 Graph simplify(const Graph& graph) {
   std::map<Value, Value> done;
-  return remove_dead_code(rewrite(graph, simplify, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, simplify, [&](Rewriter& rewriter, const Node& node) {
     Values results = rewriter.copy(node).results();
     for (Value& result : results) result = simplified(result, done);
     return results;

@@ -134,7 +134,7 @@ Value by_taps(const Node& node, Values operands) {
 
 Graph skip_padding(const Graph& graph) {
   Weights weights;
-  return remove_dead_code(rewrite(graph, skip_padding, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, skip_padding, [&](Rewriter& rewriter, const Node& node) {
     const bool may_apply = node.is(Primitive::kContract) && node.types[0].dtype == DType::kFloat32 &&
                            node.operands[0]->is(Primitive::kWindow) && weights.contains(node.operands[1]);
     const Value result = may_apply ? by_taps(node, rewriter.operands(node)) : Value();

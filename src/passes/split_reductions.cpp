@@ -72,7 +72,7 @@ Value by_parts(const Node& node, Value x) {
 
 Graph split_reductions(const Graph& graph) {
   Weights weights;
-  return remove_dead_code(rewrite(graph, split_reductions, [&](Rewriter& rewriter, const Node& node) {
+  return pruned(rewrite(graph, split_reductions, [&](Rewriter& rewriter, const Node& node) {
     // Partial results of a narrow float would be rounded.
     if (node.is(Primitive::kReduce) && compute_type(node.types[0].dtype) == node.types[0].dtype) {
       const Value x = rewriter.operands(node)[0];

@@ -22,6 +22,8 @@ constexpr double kBytesPerTerm = 1600;
 /// Below this, writing the partial sums costs more than it saves.
 constexpr double kLeastTerms = 768;
 constexpr double kLeastTermsOfPart = 96;
+/// Each part is a node and a launch, so a sum of a million terms has parts that are longer than the cache would like.
+constexpr double kMostParts = 64;
 /// With fewer rows or columns the other operand is hardly read twice.
 constexpr double kLeastRows = 4;
 constexpr double kLeastColumns = 128;
@@ -97,7 +99,7 @@ Value side_by_side(const Node& node, Values operands, const Target& target) {
 Value in_parts(const Node& node, const Values& operands, const Target& target) {
   const Einsum spec = Einsum::of(node);
   const Shape reduced = node.factors().reduced;
-  const std::int64_t parts = std::lround(typical(product(reduced)) / terms_in_cache(target));
+  const std::int64_t parts = std::lround(std::min(typical(product(reduced)) / terms_in_cache(target), kMostParts));
   if (parts < 2 || !product(reduced).is_constant() ||
       own_size(operands[0].shape(), spec.left, spec.right) < kLeastRows ||
       own_size(operands[1].shape(), spec.right, spec.left) < kLeastColumns) {

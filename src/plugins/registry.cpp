@@ -15,6 +15,7 @@ struct Registry {
   std::mutex mutex;
   std::map<std::string, const kiln_backend*> backends;
   std::map<std::string, const kiln_operator*> operators;
+  std::vector<std::string> paths;
 };
 
 Registry& registry() {
@@ -64,8 +65,15 @@ void load(const std::string& path) try {
   // Without a slash, the loader would search for it.
   add(SharedLibrary({path.find('/') == std::string::npos ? "./" + path : path},
                     "it is no shared library that loads here"));
+  const std::lock_guard lock(registry().mutex);
+  if (std::ranges::count(registry().paths, path) == 0) registry().paths.push_back(path);
 } catch (const Error& error) {
   throw error.within(cat("cannot load the plug-in ", quote(path)));
+}
+
+std::vector<std::string> loaded() {
+  const std::lock_guard lock(registry().mutex);
+  return registry().paths;
 }
 
 const kiln_backend& find_backend(const std::string& name) {

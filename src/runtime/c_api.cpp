@@ -71,6 +71,13 @@ kiln_status kiln_private_report(kiln_status status, const char* message) {
   return status;
 }
 
+kiln_status kiln_private_visit_plugins(kiln_status (*visit)(const char* path)) {
+  for (const std::string& path : plugins::loaded()) {
+    if (const kiln_status status = visit(path.c_str()); status != KILN_OK) return status;
+  }
+  return KILN_OK;
+}
+
 kiln_status kiln_plugin_load(const char* path) {
   return attempt([&] { plugins::load(require(path, "path")); });
 }

@@ -7,8 +7,11 @@
 
 #include "support/error.h"
 
-/// Sets what kiln_last_error gives, and returns `status`. The runtime's library exports it for the compiler's alone.
+// The runtime's library exports these for the compiler's alone.
+/// Sets what kiln_last_error gives, and returns `status`.
 extern "C" kiln_status kiln_private_report(kiln_status status, const char* message);
+/// Calls `visit` with the path of each plug-in that is loaded, while it gives KILN_OK.
+extern "C" kiln_status kiln_private_visit_plugins(kiln_status (*visit)(const char* path));
 
 namespace kiln::runtime {
 

@@ -61,13 +61,18 @@ void OutputFile::write(std::int64_t offset, std::span<const std::byte> bytes) co
   }
 }
 
+void OutputFile::sync() const {
+  if (fsync(descriptor_) != 0) cannot_write(name_);
+}
+
 void write_atomically(const std::string& path, const std::function<void(const OutputFile&)>& fill) {
   const std::string destination = destination_of(path);
   const std::string temporary = temporary_beside(destination);
   const OutputFile file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path);
   try {
     fill(file);
-    if (fsync(file.descriptor()) != 0 || std::rename(temporary.c_str(), destination.c_str()) != 0) cannot_write(path);
+    file.sync();
+    if (std::rename(temporary.c_str(), destination.c_str()) != 0) cannot_write(path);
   } catch (...) {
     unlink(temporary.c_str());
     throw;

@@ -24,6 +24,8 @@ class OutputFile {
 
   int descriptor() const { return descriptor_; }
   void write(std::int64_t offset, std::span<const std::byte> bytes) const;
+  /// Waits until it is on the disk.
+  void sync() const;
 
  private:
   int descriptor_;

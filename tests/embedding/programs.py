@@ -7,9 +7,11 @@ import numpy as np
 from bench.accuracy import error
 from bench.oracle import load_oracle
 from tests.support import models
+from tests.support.command import KILN
 
 CLASSIFY = models.ROOT / "examples/classify.c"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+IN_THE_BUILD = [f"-I{models.ROOT}/include", f"-L{KILN.parent}", f"-Wl,-rpath,{KILN.parent}", "-lkiln_runtime"]
 
 
 def run(*command, **options):

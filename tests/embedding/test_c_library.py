@@ -103,6 +103,28 @@ def test_the_caller_may_own_the_workspace(fashion, tmp_path):
         run(build(tmp_path, with_workspace("FASHION_WORKSPACE_BYTES(2) - 1"), f"-I{fashion.parent}", fashion))
 
 
+def test_one_workspace_serves_whichever_target_runs(tmp_path):
+    library = emit(models.EXAMPLE, tmp_path / "libfashion.a", "--dim", "batch=1", "--target", "x86-64-v3,x86-64-v4")
+    text = with_workspace("FASHION_WORKSPACE_BYTES(2)").replace("(context) != FASHION", "(context) > FASHION")
+    expect_trousers(run(build(tmp_path, text, library)))
+
+
+def test_only_a_header_that_kiln_wrote_is_replaced(tmp_path):
+    for _ in range(2):
+        emit(models.scale(tmp_path), tmp_path / "libnet.a")
+    (tmp_path / "net.h").write_text("int mine;")
+    assert "did not write" in refusal("compile", models.scale(tmp_path), "--emit", "c-lib", "-o", tmp_path / "libnet.a")
+    assert (tmp_path / "net.h").read_text() == "int mine;"
+
+
+def test_damaged_weights_are_refused(tmp_path):
+    succeed("compile", models.EXAMPLE, "-o", path := tmp_path / "model.kiln")
+    damaged = bytearray(path.read_bytes())
+    damaged[-1000] ^= 1
+    path.write_bytes(damaged)
+    assert "damaged" in refusal("compile", path, "--emit", "c-lib", "-o", tmp_path / "libnet.a")
+
+
 def test_hostile_names_stay_text(tmp_path):
     name = 'x"; */ #include "/none" /* ??/\n\\0 kiln_é%s'
     model = onnx.load(models.write_onnx(tmp_path, "g (float[n] x) => (float[n] y) { y = Neg(x) }"))

@@ -51,8 +51,9 @@ def test_cmake_finds_both_libraries(prefix, tmp_path):
     run("cmake", "--build", tmp_path)
     run(prefix / "bin/kiln", "compile", models.EXAMPLE, "-o", tmp_path / "example.kiln")
     expect_trousers(run(tmp_path / "classify", tmp_path / "example.kiln"))
-    printed = run(tmp_path / "compile_and_run", models.scale(tmp_path), tmp_path / "scale.kiln")
-    assert re.fullmatch(r'y 6\ny 6\n2 .*multiple of 64\n2 .*"absent.onnx".*\n2 there is no target "z80".*\n', printed)
+    printed = run("./compile_and_run", models.scale(tmp_path), "scale.kiln", models.EXAMPLE, "other.kiln", cwd=tmp_path)
+    lines = ["1 1", "2 the workspace has .*", "y 6", "y 6", "2 .*multiple of 64", '2 .*"absent.onnx".*']
+    assert re.fullmatch("\n".join([*lines, '2 there is no target "z80".*', "2 .*ask for help.*", ""]), printed)
 
 
 def test_pkg_config_finds_both_libraries(prefix, tmp_path):

@@ -34,5 +34,10 @@ def test_a_bad_list_is_refused(targets, cause, tmp_path):
     assert cause in refusal("compile", models.scale(tmp_path), "--target", targets, "-o", tmp_path / "m.kiln")
 
 
+def test_a_dump_is_of_one_target(tmp_path):
+    with pytest.raises(kiln.Error, match="dumped or sharded for one target"):
+        kiln.compile(models.scale(tmp_path), "x86-64-v3,aarch64", dump=tmp_path / "dump")
+
+
 def test_a_command_that_measures_one_target_refuses_a_list(tmp_path):
     assert "only one target" in refusal("verify", models.scale(tmp_path), "--target", "host,x86-64-v3")

@@ -56,6 +56,13 @@ def test_zeros_branches_and_calls_are_found(tmp_path):
     assert (graph["calls"]["main"]["if.else"], graph["calls"]["if.else"]) == (1, {"matmul": 2})
 
 
+def test_no_count_is_given_for_an_image_too_small_for_its_window(tmp_path):
+    model = models.write_onnx(tmp_path, "g (float[1, 1, h, w] x, float[1, 1, 3, 3] k) => (float y) { y = Conv(x, k) }")
+    assert inspected(model)["graph"]["multiply_accumulates"] is None
+    assert "multiply-accumulates: unknown; fix the open sizes" in succeed("inspect", model).stdout
+    assert inspected(model, "--dim", "h=4", "--dim", "w=5")["graph"]["multiply_accumulates"] == 2 * 3 * 9
+
+
 def test_an_artifact_has_its_memory_but_no_graph(tmp_path):
     succeed("compile", models.EXAMPLE, "-o", tmp_path / "model.kiln")
     report = inspected(tmp_path / "model.kiln")

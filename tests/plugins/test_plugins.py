@@ -13,6 +13,7 @@ import pytest
 import kiln
 from bench.accuracy import error, tensor_error
 from kiln import Spec, ops
+from tests.embedding.programs import IN_THE_BUILD, run
 from tests.gpu.target import GPU, kernels_of, strategies_of
 from tests.random_onnx.campaign import run_seeds
 from tests.random_onnx.engines import run_kiln
@@ -164,6 +165,22 @@ def test_an_artifact_needs_its_plugin_from_the_command_or_from_c(plugin, tmp_pat
     assert runtime.kiln_context_set_input(context, b"x", 11, ctypes.c_size_t(2), shape, x) == 0
     assert runtime.kiln_context_run(context) == UNSUPPORTED
     assert (runtime.kiln_plugin_load(bytes(plugin)), runtime.kiln_context_run(context)) == (0, 0)
+
+
+@pytest.mark.parametrize("as_option", [False, True])
+def test_a_c_program_compiles_and_runs_with_a_plugin_that_it_names_once(as_option, plugin, tmp_path):
+    (tmp_path / "model.onnx").write_bytes(onnx_model(REPEAT))
+    (tmp_path / "main.cpp").write_text(f"""#include <kiln.hpp>
+      int main(int, char** words) {{
+        {"" if as_option else "kiln::load_plugin(words[1]);"}
+        kiln::compile("model.onnx", "model.kiln", {{{'"--plugin", words[1]' if as_option else ""}}});
+        kiln::Context context(kiln::Model("model.kiln"));
+        const float x[3] = {{}};
+        context.set_input("x", KILN_FLOAT32, {{1, 3}}, x);
+        return *static_cast<float*>(context.run()[1].data) != 6;
+      }}""")
+    run("clang++-19", "main.cpp", *IN_THE_BUILD, "-lkiln_compiler", cwd=tmp_path)
+    run("./a.out", plugin, cwd=tmp_path)
 
 
 def test_a_bad_plugin_is_refused(plugin, tmp_path):

@@ -70,7 +70,7 @@ print(open("/proc/self/maps").read())
 
 
 def test_the_modules_export_nothing_that_could_clash():
-    for module in Path(kiln.__file__).parent.glob("*.so"):
+    for module in Path(kiln.__file__).parent.glob("_*.so"):
         symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--demangle", module], text=True)
         assert "PyInit_" in symbols
         assert not any(namespace in symbols for namespace in ["llvm::", "google::", "kiln::"])

@@ -58,6 +58,7 @@ MODELS = {
     "too_many_axes": (of_rank(65), "64 axes, not 65"),
     "huge_input": (f"g (float[{HUGE}] x) => (float[?] y) {{ y = Neg(x) }}", "memory"),
     "overflowing_input": (f"g (float[{HUGE}, {HUGE}] x) => (float[?] y) {{ y = Neg(x) }}", "overflow|too large"),
+    "huge_product": (f"g (float[{1 << 26}, {1 << 26}] x) => (float[?, ?] y) {{ y = MatMul(x, x) }}", "overflow"),
     "huge_fill": (with_operand("ConstantOfShape(k)", [HUGE]), "memory"),
     "huge_tile": (with_operand("Tile(x, k)", [HUGE]), "memory"),
     "huge_pad": (with_operand("Pad(x, k)", [0, HUGE]), "memory"),
@@ -86,6 +87,27 @@ def test_an_absurd_model_is_refused(name, tmp_path):
 @pytest.mark.parametrize("text", [nested(99, 1), of_rank(64)], ids=["nesting", "axes"])
 def test_a_model_at_a_limit_runs(text, tmp_path):
     assert (result := run_capped(models.write_onnx(tmp_path, text))).returncode == 0, result.stderr
+
+
+def test_a_graph_that_each_function_passes_on_twice_is_refused(tmp_path):
+    def twice(result):
+        node = helper.make_node("If", ["c"], [result])
+        for name in ("then_branch", "else_branch"):
+            node.attribute.add(name=name, ref_attr_name="g", type=onnx.AttributeProto.GRAPH)
+        return node
+
+    def call(number, node):
+        passed = helper.make_graph([node], "g", [], [helper.make_empty_tensor_value_info("t")])
+        return helper.make_node(f"f{number}", ["c"], ["y"], domain="other", g=passed)
+
+    model = onnx.load(path := models.write_onnx(tmp_path, "g (bool c) => (bool y) { y = Not(c) }"))
+    model.graph.node[0].CopyFrom(call(0, helper.make_node("Not", ["c"], ["t"])))
+    for number, node in enumerate([*(call(i + 1, twice("t")) for i in range(30)), twice("y")]):
+        model.functions.append(
+            helper.make_function("other", f"f{number}", ["c"], ["y"], [node], model.opset_import, ["g"])
+        )
+    onnx.save(model, path)
+    expect_refusal(path, "more than 1000000 operations")
 
 
 def test_a_weight_may_not_claim_more_than_it_has(tmp_path):

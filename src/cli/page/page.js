@@ -126,7 +126,7 @@ function addSummary() {
   const figures = [
     graph && ["operators", count(Object.values(graph.operators).reduce((a, b) => a + b, 0))],
     graph && ["layers deep", count(graph.depth)],
-    graph && ["multiply-accumulates", count(graph.multiply_accumulates)],
+    graph?.multiply_accumulates != null && ["multiply-accumulates", count(graph.multiply_accumulates)],
     graph && [`weights, ${percent(graph.sparsity)} zeros`, count(graph.weight_elements)],
     variant && [`kernels for ${variant.target}`, count(kernels.length)],
     variant?.peak_bytes && ["peak memory", bytes(variant.peak_bytes)],

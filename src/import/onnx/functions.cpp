@@ -11,6 +11,18 @@
 namespace kiln::onnx {
 namespace {
 
+void expect_within_limit(std::int64_t nodes) {
+  if (nodes > kMostOperations) unsupported("the model expands to more than ", kMostOperations, " operations");
+}
+
+std::int64_t count_nodes(const proto::Graph& graph) {
+  std::int64_t total = graph.nodes_size();
+  for (const proto::Node& node : graph.nodes()) {
+    for (const proto::Attribute& attribute : node.attributes()) total += count_nodes(attribute.graph());
+  }
+  return total;
+}
+
 /// Counts nodes as if every call were inlined, but visits each function once.
 class Expansion {
  public:
@@ -25,7 +37,7 @@ class Expansion {
       total += 1 + (callee != nullptr ? size_of(*callee, depth + 1) : 0);
       for (const proto::Attribute& attribute : node.attributes())
         total += size_of(attribute.graph().nodes(), depth + 1);
-      if (total > kMostOperations) unsupported("the model expands to more than ", kMostOperations, " operations");
+      expect_within_limit(total);
     }
     return total;
   }
@@ -51,7 +63,8 @@ class Expansion {
 /// Rewrites a copy of a function's body for one call.
 class Instance {
  public:
-  Instance(const proto::Function& function, const proto::Node& call) : prefix_(name_of(call) + "/") {
+  Instance(const proto::Function& function, const proto::Node& call, std::int64_t& nodes)
+      : prefix_(name_of(call) + "/"), nodes_(nodes) {
     for (int i = 0; i < function.inputs_size(); ++i) {
       if (i >= call.inputs_size() || call.inputs(i).empty()) absent_.insert(function.inputs(i));
     }
@@ -87,12 +100,14 @@ class Instance {
         if (attribute.has_graph()) rewrite(*attribute.mutable_graph());
         *node.add_attributes() = std::move(attribute);
       } else if (const auto given = attributes_.find(attribute.reference()); given != attributes_.end()) {
+        expect_within_limit(nodes_ += count_nodes(given->second->graph()));
         (*node.add_attributes() = *given->second).set_name(attribute.name());
       }
     }
   }
 
   std::string prefix_;
+  std::int64_t& nodes_;
   std::set<std::string> absent_;
   std::map<std::string, const proto::Attribute*> attributes_;
 };
@@ -119,7 +134,7 @@ const proto::Function* Functions::find(const proto::Node& node) const {
   return found == by_domain_name_and_overload_.end() ? nullptr : found->second;
 }
 
-proto::Graph instantiate(const proto::Function& function, const proto::Node& call) {
+proto::Graph Functions::instantiate(const proto::Function& function, const proto::Node& call) {
   if (call.inputs_size() > function.inputs_size() || call.outputs_size() > function.outputs_size()) {
     fail("it has ", call.inputs_size(), " inputs and ", call.outputs_size(), " outputs, but its function has ",
          function.inputs_size(), " and ", function.outputs_size());
@@ -130,7 +145,7 @@ proto::Graph instantiate(const proto::Function& function, const proto::Node& cal
     if (!call.inputs(i).empty()) body.add_inputs()->set_name(function.inputs(i));
   }
   for (const std::string& name : function.outputs()) body.add_outputs()->set_name(name);
-  Instance(function, call).rewrite(body);
+  Instance(function, call, passed_nodes_).rewrite(body);
   return body;
 }
 

@@ -147,7 +147,7 @@ Items Translator::convert(const proto::Node& node, const std::set<std::string>& 
 
 Items Translator::call_function(const proto::Function& function, const proto::Node& node, const Items& inputs,
                                 const std::set<std::string>& used) {
-  const proto::Graph body = instantiate(function, node);
+  const proto::Graph body = functions_.instantiate(function, node);
   Items arguments;
   std::ranges::remove_copy_if(inputs, std::back_inserter(arguments), std::logical_not());
   Scope scope{scopes_.back().draft, model_opsets_, name_arguments(body, arguments)};
