@@ -49,6 +49,7 @@ struct Device {
   template <typename T>
   T number(cl_device_info what) const {
     T value{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
     check(cl().clGetDeviceInfo(id, what, sizeof(T), static_cast<void*>(&value), nullptr), "describe a device");
     return value;
   }
