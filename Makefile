@@ -35,7 +35,7 @@ demo: setup
 	$(BIN)/python examples/demo.py
 
 test: lint
-	build/dev/tests/kiln_tests --gtest_brief=1
+	seq 0 $$(($(JOBS) - 1)) | GTEST_TOTAL_SHARDS=$(JOBS) xargs -P $(JOBS) -I % env GTEST_SHARD_INDEX=% build/dev/tests/kiln_tests --gtest_brief=1
 	$(BIN)/pytest -q --numprocesses $(JOBS)
 
 test-full: test .venv/browser.installed wheel frameworks models fuzz

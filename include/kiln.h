@@ -120,7 +120,8 @@ void kiln_context_free(kiln_context* context);
 /* The size of a workspace that serves every run of this context so far. If the model has no open size, it serves any.
  */
 size_t kiln_context_workspace_bytes(const kiln_context* context);
-/* Has later runs keep their intermediate values in `memory`, and fail if it is too small. It holds nothing between
+/* Has later runs keep their intermediate values in `memory`, and fail if it is too small, as this call does if the
+ * model has no open size. It holds nothing between
  * runs, so contexts that take turns may share it. With NULL the context uses its own again. Outputs, state, and the
  * buffers of loops, branches and sizes that depend on data still come from the heap. */
 kiln_status kiln_context_set_workspace(kiln_context* context, void* memory, size_t bytes);

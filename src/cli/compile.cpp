@@ -18,6 +18,8 @@ namespace {
 std::function<void()> prepare(const Arguments& arguments, ProgressLine& progress) {
   const std::string& path = arguments.output.value();
   if (!arguments.emits_library()) {
+    if (path.ends_with(".a"))
+      fail(quote(path), " would be an artifact, which no linker takes; for a library, give --emit c-lib -o libNAME.a");
     return [&path, contents = compile_source(arguments, progress)] {
       write_atomically(path, [&](const OutputFile& file) { write(contents, file); });
     };

@@ -42,7 +42,7 @@ LibraryFiles::LibraryFiles(const std::string& archive) : archive(archive) {
   const std::filesystem::path path = archive;
   const std::string name = path.filename();
   std::smatch parts;
-  if (!std::regex_match(name, parts, std::regex(R"((?:lib)?([A-Za-z]\w*)\.a)")))
+  if (!std::regex_match(name, parts, std::regex(R"((?:lib|(?!lib))([A-Za-z]\w*)\.a)")))
     fail("a C library is named libNAME.a, where NAME is a C identifier that will start its symbols, not ", quote(name));
   prefix = parts[1];
   if (std::regex_match(prefix, std::regex("kiln", std::regex::icase)))

@@ -11,6 +11,8 @@ namespace kiln::embed {
 namespace {
 
 constexpr std::string_view kOwnPrefix = "kiln";
+/// Marks a reference to the program's symbol, where the runtime has one of the same name.
+constexpr std::string_view kProgramPrefix = "kiln_program_";
 
 template <typename T>
 T load(std::string_view bytes, std::size_t offset) {
@@ -61,8 +63,12 @@ Object with_prefix(std::string_view object, const std::string& prefix) {
   std::string names(object.substr(strings.sh_offset, strings.sh_size));
   for (std::size_t i = table.sh_info; i < table.sh_size / sizeof(Elf64_Sym); ++i) {
     auto symbol = load<Elf64_Sym>(object, table.sh_offset + i * sizeof(Elf64_Sym));
-    if (symbol.st_shndx == SHN_UNDEF) continue;
     const std::string name = &names[symbol.st_name];
+    if (name.starts_with(kProgramPrefix)) {
+      symbol.st_name += kProgramPrefix.size();
+      store(renamed.head, table.sh_offset + i * sizeof(Elf64_Sym), symbol);
+    }
+    if (symbol.st_shndx == SHN_UNDEF) continue;
     const bool is_public = name.starts_with(kOwnPrefix) && !name.starts_with("kiln_private");
     if (is_public) renamed.symbols.push_back(prefix + name.substr(kOwnPrefix.size()));
     symbol.st_name = add_name(names, is_public ? renamed.symbols.back() : cat(prefix, ".", name));

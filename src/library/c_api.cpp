@@ -12,9 +12,10 @@ kiln_status kiln_compile(const char* source, const char* output, const char* con
   const auto load_here = [](const char* path) { return attempt([&] { plugins::load(path); }); };
   if (const kiln_status status = kiln_private_visit_plugins(load_here); status != KILN_OK) return status;
   return attempt([&] {
-    std::vector<std::string> words{"compile", "--output", require(output, "output")};
+    const std::string model = require(source, "source");
+    std::vector<std::string> words{"compile", model.starts_with('-') ? "./" + model : model, "--output",
+                                   require(output, "output")};
     for (; options != nullptr && *options != nullptr; ++options) words.emplace_back(*options);
-    words.insert(words.end(), {"--", require(source, "source")});
     cli::compile_for_library(words);
     for (const std::string& path : plugins::loaded()) {
       if (kiln_plugin_load(path.c_str()) != KILN_OK) fail(kiln_last_error());

@@ -44,6 +44,9 @@ std::int64_t Context::workspace_bytes() const {
 void Context::use_workspace(std::span<std::byte> memory) {
   if (gpu_ || model_->variant().code.guard_pages)
     unsupported("a model for a GPU, or with guard pages, cannot use the caller's workspace");
+  const std::optional<artifact::Footprint>& footprint = model_->variant().code.footprint;
+  if (memory.data() != nullptr && footprint && footprint->is_fixed && std::ssize(memory) < workspace_bytes())
+    fail("the workspace has ", memory.size(), " bytes, and a run needs ", workspace_bytes());
   workspace_.borrow(memory);
 }
 

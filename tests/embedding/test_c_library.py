@@ -65,6 +65,18 @@ def test_a_program_needs_nothing_but_the_c_library(fashion, linking, tmp_path):
     assert re.search(r"GNU_STACK.* RW ", run("readelf", "-lW", program))
 
 
+@pytest.mark.parametrize("compiler", ["cc", "clang-19"])
+@pytest.mark.parametrize("linking", ["-pie", "-static"])
+def test_a_mistake_is_a_status_however_the_program_is_linked(fashion, compiler, linking, tmp_path):
+    text = for_library("fashion").replace('"images"', '"typo"')
+    with pytest.raises(AssertionError, match='no input "typo"'):
+        run(build(tmp_path, text, f"-I{fashion.parent}", fashion, linking, compiler=[compiler]))
+
+
+def test_an_artifact_may_not_look_like_a_library(tmp_path):
+    assert "--emit c-lib" in refusal("compile", models.scale(tmp_path), "-o", tmp_path / "libnet.a")
+
+
 def test_every_symbol_has_the_prefix(fashion):
     symbols = re.findall(r"^\w+ \w (\S+)$", run("nm", "--extern-only", "--defined-only", fashion), re.M)
     assert "fashion_context_run" in symbols
@@ -99,7 +111,7 @@ def with_workspace(size):
 
 def test_the_caller_may_own_the_workspace(fashion, tmp_path):
     expect_trousers(run(build(tmp_path, with_workspace("FASHION_WORKSPACE_BYTES(2)"), f"-I{fashion.parent}", fashion)))
-    with pytest.raises(AssertionError, match=r"the workspace has \d+ bytes, and this run needs at least"):
+    with pytest.raises(AssertionError, match=r"the workspace has \d+ bytes, and a run needs \d+"):
         run(build(tmp_path, with_workspace("FASHION_WORKSPACE_BYTES(2) - 1"), f"-I{fashion.parent}", fashion))
 
 
@@ -145,6 +157,7 @@ def test_the_same_model_gives_the_same_bytes(fashion, tmp_path):
     [
         ("net.kiln", [], "libNAME.a"),
         ("lib2-net.a", [], "C identifier"),
+        ("lib3d.a", [], "C identifier"),
         ("libKiln.a", [], "Kiln's own"),
         ("libnet.a", ["--target", "x86-64-v3,aarch64"], "one architecture"),
         ("absent/libnet.a", [], "No such file"),

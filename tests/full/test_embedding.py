@@ -51,6 +51,10 @@ def test_a_c_library_for_aarch64(tmp_path):
     (tmp_path / "main.c").write_text(for_library("net"))
     run("aarch64-linux-gnu-gcc", "main.c", "libnet.a", "-lm", "-lpthread", cwd=tmp_path)
     expect_trousers(run(*emulation.QEMU, tmp_path / "a.out"))
+    (tmp_path / "main.c").write_text(for_library("net").replace('"images"', '"typo"'))
+    run("aarch64-linux-gnu-gcc", "-static", "main.c", "libnet.a", "-lm", "-lpthread", cwd=tmp_path)
+    with pytest.raises(AssertionError, match='no input "typo"'):
+        run(*emulation.QEMU, tmp_path / "a.out")
 
 
 def test_thread_sanitizer_finds_no_race(tmp_path):

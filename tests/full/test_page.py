@@ -67,9 +67,10 @@ def test_a_profile_adds_times_and_a_roofline(browser, tmp_path):
 
 
 def test_an_artifact_shows_its_kernels(browser, tmp_path):
-    succeed("compile", models.EXAMPLE, "-o", tmp_path / "model.kiln")
+    succeed("compile", models.EXAMPLE, "--target", "x86-64-v3,aarch64", "-o", tmp_path / "model.kiln")
     with opened(browser, tmp_path, "inspect", tmp_path / "model.kiln") as page:
         assert page.locator("section h2").all_inner_texts() == ["Summary", "Kernels"]
+        assert "each open size as 1. It also has code for aarch64." in page.inner_text("#summary")
 
 
 def test_hostile_names_stay_text(browser, tmp_path):

@@ -125,7 +125,7 @@ function addSummary() {
   const { graph } = inspection;
   const figures = [
     graph && ["operators", count(Object.values(graph.operators).reduce((a, b) => a + b, 0))],
-    graph && ["layers deep", count(graph.depth)],
+    graph && ["nodes deep", count(graph.depth)],
     graph?.multiply_accumulates != null && ["multiply-accumulates", count(graph.multiply_accumulates)],
     graph && [`weights, ${percent(graph.sparsity)} zeros`, count(graph.weight_elements)],
     variant && [`kernels for ${variant.target}`, count(kernels.length)],
@@ -133,8 +133,13 @@ function addSummary() {
     profile && [`on ${profile.threads} thread${profile.threads > 1 ? "s" : ""}`, `${profile.median_ms.toPrecision(3)} ms`],
   ].filter(Boolean);
   const ports = ["inputs", "outputs", "state"].flatMap((side) => inspection[side].map((port) => ({ side, ...port })));
-  const open = graph?.features.includes("open sizes") ? " Counts take each open size as 1." : "";
-  section("summary", "Summary", graph ? `Uses ${graph.features.join(", ")}.${open}` : "An artifact holds no graph.",
+  const others = inspection.variants.slice(1).map((it) => it.target);
+  const notes = [
+    graph ? `Uses ${graph.features.join(", ")}.` : "An artifact holds no graph.",
+    ports.some((port) => !port.shape.every(Number.isInteger)) && "Counts take each open size as 1.",
+    others.length && `It also has code for ${others.join(", ")}.`,
+  ];
+  section("summary", "Summary", notes.filter(Boolean).join(" "),
     html("div", { class: "figures" }, figures.map(([name, value]) => html("div", {}, html("b", {}, value), name))),
     html("details", ports.length > 8 ? {} : { open: "" }, html("summary", {}, `${ports.length} inputs and outputs`),
       table(ports, [["", (it) => it.side], ["Name", (it) => it.name], ["Type", (it) => `${it.dtype}[${it.shape.join(", ")}]`]])));
@@ -155,7 +160,7 @@ function addGraph() {
     [last, isBanded] = [own, isBanded !== (own !== last)];
     layer.row.classList.toggle("banded", isBanded);
   }
-  section("graph", "Graph", "Data flows down the lines. Neighbours of one shade end in one kernel. Click a row for more.",
+  section("graph", "Graph", "Data flows down the lines. The shade changes where a new kernel starts. Click a row for more.",
     html("div", { class: "graph" }, drawEdges(), rows));
 }
 
