@@ -1,6 +1,7 @@
 #include "import/onnx/functions.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "import/onnx/schedule.h"
