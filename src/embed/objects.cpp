@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include <cstring>
+#include <utility>
 
 #include "artifact/format.h"
 #include "support/text.h"
