@@ -150,6 +150,7 @@ std::strong_ordering operator<=>(const Atom& a, const Atom& b) {
 
 Dim operator+(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_add(a.value(), b.value());
+  if (a == 0 || b == 0) return a == 0 ? b : a;
   std::vector<Term> terms = all_terms(a);
   for (Term& term : all_terms(b)) terms.push_back(std::move(term));
   return Dim::sum(std::move(terms));
