@@ -26,7 +26,7 @@ class Grouping {
       if (is_variable(x)) reads.insert(place_of(x));
       if (!is_variable(x) && product(x.shape()) != 1) weights.push_back(to_string(x.type()));
     }
-    if (node.origins.empty() || is_port(layers_.back()) || layers_.back().sources != node.origins)
+    if (node.origins.empty() || is_port(layers_.back()) || layers_.back().sources != *node.origins)
       layers_.push_back({node.origins});
     Layer& layer = layers_.back();
     reads.erase(places_[node.id] = std::ssize(layers_) - 1);

@@ -16,6 +16,10 @@ const T& get(const Attributes::Map& entries, std::string_view name, std::string_
 
 }  // namespace
 
+void Attributes::set(const std::string& name, Attribute attribute) {
+  entries_.edit().insert_or_assign(name, std::move(attribute));
+}
+
 const Dim& Attributes::dim(std::string_view name) const { return get<Dim>(entries_, name, "an integer"); }
 const Shape& Attributes::dims(std::string_view name) const { return get<Shape>(entries_, name, "a list"); }
 double Attributes::real(std::string_view name) const { return get<double>(entries_, name, "a float"); }

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "ir/dim.h"
+#include "ir/shared.h"
 #include "ir/tensor.h"
 
 namespace kiln {
@@ -37,9 +38,9 @@ class Attributes {
   Attributes() = default;
   Attributes(std::initializer_list<Map::value_type> entries) : entries_(entries) {}
 
-  void set(const std::string& name, Attribute attribute) { entries_.insert_or_assign(name, std::move(attribute)); }
-  bool has(std::string_view name) const { return entries_.contains(name); }
-  const Map& entries() const { return entries_; }
+  void set(const std::string& name, Attribute attribute);
+  bool has(std::string_view name) const { return entries_->contains(name); }
+  const Map& entries() const { return *entries_; }
 
   const Dim& dim(std::string_view name) const;
   const Shape& dims(std::string_view name) const;
@@ -54,7 +55,7 @@ class Attributes {
   bool operator==(const Attributes&) const = default;
 
  private:
-  Map entries_;
+  Shared<Map> entries_;
 };
 
 }  // namespace kiln

@@ -34,9 +34,15 @@ std::strong_ordering compare(const Atoms& a, const Atoms& b) {
   return std::strong_ordering::equal;
 }
 
-std::vector<Term> all_terms(const Dim& dim) {
-  std::vector<Term> terms = dim.terms();
+void append_terms(const Dim& dim, std::vector<Term>& terms) {
+  terms.insert(terms.end(), dim.terms().begin(), dim.terms().end());
   if (dim.constant_term() != 0) terms.push_back({dim.constant_term(), {}});
+}
+
+std::vector<Term> all_terms(const Dim& dim) {
+  std::vector<Term> terms;
+  terms.reserve(dim.terms().size() + 1);
+  append_terms(dim, terms);
   return terms;
 }
 
@@ -79,18 +85,19 @@ Dim::Dim(std::shared_ptr<const Atom> atom)
 Dim Dim::sum(std::vector<Term> terms) {
   std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare(a.atoms, b.atoms) < 0; });
   Dim result;
-  std::vector<Term> merged;
+  auto end = terms.begin();  // of those that are merged
   for (Term& term : terms) {
     if (term.atoms.empty()) {
       result.constant_ = checked_add(result.constant_, term.coefficient);
-    } else if (!merged.empty() && compare(merged.back().atoms, term.atoms) == 0) {
-      merged.back().coefficient = checked_add(merged.back().coefficient, term.coefficient);
+    } else if (end != terms.begin() && compare(end[-1].atoms, term.atoms) == 0) {
+      end[-1].coefficient = checked_add(end[-1].coefficient, term.coefficient);
     } else {
-      merged.push_back(std::move(term));
+      std::swap(*end++, term);
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-  if (!merged.empty()) result.terms_ = std::make_shared<std::vector<Term>>(std::move(merged));
+  terms.erase(end, terms.end());
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  if (!terms.empty()) result.terms_ = std::make_shared<std::vector<Term>>(std::move(terms));
   return result;
 }
 
@@ -151,8 +158,10 @@ std::strong_ordering operator<=>(const Atom& a, const Atom& b) {
 Dim operator+(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_add(a.value(), b.value());
   if (a == 0 || b == 0) return a == 0 ? b : a;
-  std::vector<Term> terms = all_terms(a);
-  for (Term& term : all_terms(b)) terms.push_back(std::move(term));
+  std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size() + 2);
+  append_terms(a, terms);
+  append_terms(b, terms);
   return Dim::sum(std::move(terms));
 }
 

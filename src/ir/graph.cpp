@@ -9,7 +9,7 @@ namespace kiln {
 namespace {
 
 const Op kParameter{.name = "parameter", .primitive = Primitive::kParameter, .arity = 0, .infer = [](const Node& node) {
-                      return node.types;
+                      return *node.types;
                     }};
 
 /// Runs a composite's body on stand-ins for its operands.
@@ -21,6 +21,9 @@ std::vector<Type> infer_from_body(const Node& node) {
   for (const Value& result : node.op->body(operands, node.attributes)) types.push_back(result.type());
   return types;
 }
+
+/// A structured primitive never does, which saves fetching the attributes of most nodes.
+bool defines_symbols(const Node& node) { return !node.op->factors && node.attributes.has("defines"); }
 
 void collect_symbols(const Shape& dims, std::set<std::string>& names) {
   for (const Dim& dim : dims) for_each_leaf(dim, [&](const Atom& symbol) { names.insert(symbol.name); });
@@ -64,7 +67,7 @@ Values Node::results() const {
   return values;
 }
 
-Shape Node::defined_symbols() const { return attributes.has("defines") ? attributes.dims("defines") : Shape(); }
+Shape Node::defined_symbols() const { return defines_symbols(*this) ? attributes.dims("defines") : Shape(); }
 
 std::set<std::string> Node::mentioned_symbols() const {
   std::set<std::string> names;
@@ -90,7 +93,7 @@ Graph& Graph::operator=(Graph&& other) noexcept {
   outputs_ = std::move(other.outputs_);
   origins_ = std::move(other.origins_);
   symbol_names_ = std::move(other.symbol_names_);
-  for (const auto& node : storage_) node->graph = this;
+  for (Node& node : storage_) node.graph = this;
   return *this;
 }
 
@@ -128,18 +131,18 @@ const Node& Graph::append(Node node) {
     if (&operand.graph() != this) bug("an operand of ", node.op->name, " belongs to another graph");
   }
   // Only new names are inserted, so that threads which rewrite one finished graph only ever read the set.
-  if (node.is(Primitive::kParameter) || node.attributes.has("defines")) {
+  if (node.is(Primitive::kParameter) || defines_symbols(node)) {
     for (const std::string& name : node.mentioned_symbols()) {
       if (!symbol_names_->contains(name)) symbol_names_->insert(name);
     }
   }
   node.id = nodes_.size();
-  nodes_.push_back(storage_.emplace_back(std::make_unique<Node>(std::move(node))).get());
+  nodes_.push_back(&storage_.emplace_back(std::move(node)));
   return *nodes_.back();
 }
 
 void Graph::merge_origins(const Node& node, const Origins& origins) {
-  storage_[node.id]->origins.insert(origins.begin(), origins.end());
+  storage_[node.id].origins.edit().insert(origins.begin(), origins.end());
 }
 
 Dim Graph::fresh_symbol(const std::string& hint) {

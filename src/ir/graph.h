@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <set>
@@ -10,6 +11,7 @@
 
 #include "ir/attributes.h"
 #include "ir/op.h"
+#include "ir/shared.h"
 
 namespace kiln {
 
@@ -56,8 +58,8 @@ struct Node {
   const Op* op;
   Values operands;
   Attributes attributes;
-  std::vector<Type> types;
-  Origins origins;
+  Shared<std::vector<Type>> types;
+  Shared<Origins> origins;
   Graph* graph;
   int id;  // its position in the graph
 
@@ -102,7 +104,7 @@ class Graph {
   const Node& add_like(const Node& node, Values operands);
 
   /// Sets the origins of the nodes that are added from now on.
-  void set_origins(Origins origins) { origins_ = std::move(origins); }
+  void set_origins(Shared<Origins> origins) { origins_ = std::move(origins); }
   /// Records that `node` now also stands for `origins`.
   void merge_origins(const Node& node, const Origins& origins);
 
@@ -117,11 +119,11 @@ class Graph {
  private:
   const Node& append(Node node);
 
-  std::vector<std::unique_ptr<Node>> storage_;
+  std::deque<Node> storage_;
   std::vector<const Node*> nodes_;
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
-  Origins origins_;
+  Shared<Origins> origins_;
   std::shared_ptr<std::set<std::string>> symbol_names_;
 };
 

@@ -101,7 +101,7 @@ class Parser {
 
     const Node& node = graph_.add(*op, operands, given, declared);
     if (node.types.size() != names.size()) fail(name, " has ", node.types.size(), " results, not ", names.size());
-    if (!declared.empty() && declared != node.types) fail(name, " gives ", node.types, ", not ", declared);
+    if (!declared.empty() && declared != *node.types) fail(name, " gives ", *node.types, ", not ", declared);
     for (int index = 0; index < names.size(); ++index) define(names[index], node.result(index));
   }
 

@@ -22,8 +22,8 @@ void verify_uses(const Shape& dims, const Names& visible) {
 void verify_nodes(const Graph& graph, Names visible, Names& defined);
 
 void verify_node(const Node& node, Names& visible, Names& defined) {
-  if (const std::vector<Type> types = infer_types(node); types != node.types) {
-    fail("its types are ", node.types, ", but should be ", types);
+  if (const std::vector<Type> types = infer_types(node); types != *node.types) {
+    fail("its types are ", *node.types, ", but should be ", types);
   }
   const Names before = visible;
   for (const Dim& symbol : node.defined_symbols()) {

@@ -336,7 +336,7 @@ Graph use_dot_products(const Graph& graph, const Target& target) {
     changed = changed || lowered;
     return lowered ? Values{lowered} : rewriter.copy(node).results();
   });
-  if (!changed) return remove_dead_code(result);
+  if (!changed) return pruned(std::move(result));
   return remove_dead_code(store_flipped(merge_common_subexpressions(fold_constants(simplify(result)))));
 }
 

@@ -16,6 +16,7 @@ Value behind_views(Value x) {
 }
 
 std::vector<const Graph*> regions_of(const Node& node) {
+  if (node.op->factors) return {};  // most nodes, whose attributes then need not be fetched from memory
   std::vector<const Graph*> regions;
   for (const auto& [name, attribute] : node.attributes.entries()) {
     if (const auto* region = std::get_if<Region>(&attribute.value)) regions.push_back(region->get());

@@ -40,7 +40,7 @@ Graph rewrite(const Graph& source, const Pass& pass, const Rewriter::Visit& visi
     graph.set_origins(node->origins);
     const Values& results = rewriter.replacements_[node->id] = visit(rewriter, *node);
     if (!results.empty() && !std::ranges::equal(results, node->types, {}, &Value::type)) {
-      bug("a pass changed the types of ", node->op->name, ", which were ", node->types);
+      bug("a pass changed the types of ", node->op->name, ", which were ", *node->types);
     }
   }
   for (const auto& [name, value, alias] : source.outputs()) graph.add_output(name, rewriter.replacement(value), alias);

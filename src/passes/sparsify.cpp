@@ -136,7 +136,7 @@ Graph sparsify(const Graph& graph, const Target& target) {
   Weights weights;
   bool changed = false;
   const auto pass = [&](const Graph& region) { return sparsify(region, target); };
-  const Graph result = rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
+  Graph result = rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
     const Values operands = rewriter.operands(node);
     const auto is_single = [](Value x) { return x.dtype() == DType::kFloat32; };
     const bool may_apply =
@@ -145,7 +145,7 @@ Graph sparsify(const Graph& graph, const Target& target) {
     changed = changed || y;
     return y ? Values{y} : rewriter.copy(node).results();
   });
-  return changed ? merge_common_subexpressions(simplify(channels_last(simplify(result)))) : remove_dead_code(result);
+  return changed ? merge_common_subexpressions(simplify(channels_last(simplify(result)))) : pruned(std::move(result));
 }
 
 }  // namespace kiln::passes

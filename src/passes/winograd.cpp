@@ -177,7 +177,7 @@ Graph use_winograd(const Graph& graph, const Target& target) {
   Weights weights;
   bool changed = false;
   const auto pass = [&](const Graph& region) { return use_winograd(region, target); };
-  const Graph result = rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
+  Graph result = rewrite(graph, pass, [&](Rewriter& rewriter, const Node& node) {
     if (!node.is(Primitive::kContract)) return rewriter.copy(node).results();
     const std::optional<Convolution> convolution = as_convolution(node, rewriter.operands(node), weights);
     const Value faster = convolution ? fastest_form(node, *convolution, target) : Value();
@@ -185,7 +185,7 @@ Graph use_winograd(const Graph& graph, const Target& target) {
     return faster ? Values{faster} : rewriter.copy(node).results();
   });
   // The two pads merge, and convolutions of one image share its transform.
-  return changed ? merge_common_subexpressions(simplify(result)) : remove_dead_code(result);
+  return changed ? merge_common_subexpressions(simplify(result)) : pruned(std::move(result));
 }
 
 }  // namespace kiln::passes

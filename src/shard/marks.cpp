@@ -64,7 +64,7 @@ Values tensors_named(const Graph& graph, const std::string& name) {
   Values last;
   for (const Node* node : graph.nodes()) {
     if (ops::name_of_weight(*node) == name) weights.push_back(node->result());
-    if (node->origins.contains(name) && !node->types.empty()) last = {node->result()};
+    if (node->origins->contains(name) && !node->types.empty()) last = {node->result()};
   }
   if (weights.empty() && last.empty())
     fail("the model has no input, output, weight or node of that name; a plan lists those that it uses");

@@ -18,7 +18,7 @@ std::string name_of(const Node& node) {
   for (const auto& [name, value] : node.graph->inputs()) {
     if (&value.node() == &node) return name;
   }
-  return node.origins.empty() ? std::string(node.op->name) : *node.origins.rbegin();
+  return node.origins.empty() ? std::string(node.op->name) : *node.origins->rbegin();
 }
 
 class Reporter {
